@@ -1,0 +1,66 @@
+//! A skill's files in memory, and the quota that bounds them while they are read.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use serde::Serialize;
+
+use super::{Limits, ResourcePath, too_large};
+use crate::error::{ErrorCode, Result};
+
+/// Every file of a skill, its SKILL.md included.
+pub(crate) type Files = BTreeMap<ResourcePath, File>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct File {
+    pub bytes: Bytes,
+    pub executable: bool,
+}
+
+impl File {
+    /// The file's text, or `None` if it is binary.
+    pub(crate) fn text(&self) -> Option<Cow<'_, str>> {
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&self.bytes);
+        (!malformed && !text.contains('\0')).then_some(text)
+    }
+}
+
+/// A file that comes with a skill.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Resource<'a> {
+    /// Relative to the skill's folder, with `/` between parts.
+    pub path: &'a str,
+    /// In bytes.
+    pub size: usize,
+    /// By extension; `application/octet-stream` where that says nothing.
+    pub media_type: &'static str,
+}
+
+/// What one skill has used of its [`Limits`].
+pub(crate) struct Quota {
+    limits: Limits,
+    files: usize,
+    bytes: u64,
+}
+
+impl Quota {
+    pub(crate) fn new(limits: &Limits) -> Self {
+        Self { limits: *limits, files: 0, bytes: 0 }
+    }
+
+    /// Admits one more file, before it is read.
+    pub(crate) fn admit(&mut self, size: u64) -> Result<()> {
+        self.files += 1;
+        self.bytes = self.bytes.saturating_add(size);
+        if self.files > self.limits.files {
+            let message = format!("the skill is over the limit of {} files", self.limits.files);
+            return Err(ErrorCode::LimitExceeded.error(message));
+        }
+        if self.bytes > self.limits.unpacked_bytes {
+            return Err(too_large("the skill's size", self.limits.unpacked_bytes));
+        }
+        Ok(())
+    }
+}

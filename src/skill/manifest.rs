@@ -1,0 +1,198 @@
+//! A parsed SKILL.md. Whatever can be understood loads, with a warning for each departure from
+//! the Agent Skills specification.
+
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use serde_json::{Map, Value};
+
+use super::frontmatter::Frontmatter;
+use super::{SkillName, too_large};
+use crate::error::{Diagnostic, ErrorCode};
+
+const MAX_DESCRIPTION: usize = 1024;
+const MAX_COMPATIBILITY: usize = 500;
+const HIDDEN: &str = "disable-model-invocation";
+
+#[derive(Debug)]
+pub(crate) struct Manifest {
+    /// `None` if neither the frontmatter nor the folder gives one.
+    pub name: Option<SkillName>,
+    /// On one line.
+    pub description: String,
+    pub version: Option<String>,
+    pub hidden: bool,
+    pub allowed_tools: Vec<String>,
+    pub frontmatter: Map<String, Value>,
+    pub body: String,
+    /// With lines, but no file.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Manifest {
+    pub(crate) const MAX_BYTES: u64 = 4 << 20;
+
+    /// The keys that the specification defines.
+    pub(crate) const KEYS: [&str; 6] =
+        ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
+
+    /// `folder` is the name of the folder that holds the file, where there is one.
+    pub(crate) fn parse(bytes: &[u8], folder: Option<&str>) -> Result<Self, Diagnostic> {
+        if bytes.len() as u64 > Self::MAX_BYTES {
+            return Err(too_large("the file", Self::MAX_BYTES).into());
+        }
+        let (mut text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+        if malformed || text.contains('\0') {
+            let before = text.split(['\u{fffd}', '\0']).next().unwrap_or_default();
+            let line = before.matches('\n').count() + 1;
+            return Err(invalid("the file is not UTF-8 text; save it as UTF-8", line));
+        }
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n").replace('\r', "\n").into();
+        }
+
+        let mut warnings = Vec::new();
+        let (front, body) = Frontmatter::split(&text, &mut warnings)?;
+        let front = front.unwrap_or_else(|| {
+            let message = "there is no frontmatter between `---` lines";
+            warnings.push(Diagnostic::warning("frontmatter_missing", message).at_line(1));
+            Frontmatter::default()
+        });
+        let mut warn = |code: &str, key: &str, message: String| {
+            warnings.push(Diagnostic::warning(code, message).at_line(front.line(key)));
+        };
+
+        let name = name(&front, folder, &mut warn);
+        let description = description(&front, body, &mut warn)?;
+        let allowed_tools = allowed_tools(&front, &mut warn);
+        check_other_keys(&front, &mut warn);
+
+        let (version, hidden) = (front.version(), is_hidden(&front));
+        let mut frontmatter = front.values;
+        let metadata = frontmatter.get_mut("metadata").and_then(|m| m.get_mut("version"));
+        if let (Some(version), Some(parsed)) = (&version, metadata) {
+            *parsed = version.as_str().into();
+        }
+        let blank_lines = body[..body.len() - body.trim_start().len()].rfind('\n');
+        let body = body[blank_lines.map_or(0, |at| at + 1)..].trim_end().to_owned();
+        Ok(Self { name, description, version, hidden, allowed_tools, frontmatter, body, warnings })
+    }
+}
+
+/// Joins lines and drops control characters, so that a description can't pose as a second entry.
+pub(crate) fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+fn invalid(message: &str, line: usize) -> Diagnostic {
+    Diagnostic::from(ErrorCode::SkillInvalid.error(message)).at_line(line)
+}
+
+/// Takes a code, the key concerned and a message.
+trait Warn: FnMut(&str, &str, String) {}
+impl<F: FnMut(&str, &str, String)> Warn for F {}
+
+fn name(front: &Frontmatter<'_>, folder: Option<&str>, warn: &mut impl Warn) -> Option<SkillName> {
+    let from_folder = || SkillName::normalise(folder?);
+    let Some(typed) = front.text("name") else {
+        warn("name_missing", "name", "`name` is missing; the folder's name is used".into());
+        return from_folder();
+    };
+    // A name wholly in another script says more as its folder than as a transliteration.
+    let in_other_script = !typed.contains(|c: char| c.is_ascii_alphabetic());
+    let name = (typed.parse().ok())
+        .or_else(|| folder.filter(|_| in_other_script)?.parse().ok())
+        .or_else(|| SkillName::normalise(&typed))
+        .or_else(from_folder)?;
+    if name != typed.as_str() {
+        let message = format!("`{typed:.80}` is not a valid name; it is loaded as `{name}`");
+        warn("name_normalised", "name", message);
+    } else if let Some(folder) = folder.filter(|folder| name != *folder) {
+        warn("name_mismatch", "name", format!("name `{name}` differs from its folder `{folder}`"));
+    }
+    Some(name)
+}
+
+fn description(
+    front: &Frontmatter<'_>,
+    body: &str,
+    warn: &mut impl Warn,
+) -> Result<String, Diagnostic> {
+    const KEY: &str = "description";
+    if let Some(description) = front.text(KEY) {
+        let length = description.chars().count();
+        if length > MAX_DESCRIPTION {
+            let message = format!("`{KEY}` has {length} characters; the limit is 1,024");
+            warn("description_too_long", KEY, message);
+        }
+        return Ok(one_line(&description));
+    }
+    let message = "`description` is missing or empty";
+    warn("description_missing", KEY, format!("{message}; the first paragraph is used"));
+    let opening = first_paragraph(body)
+        .ok_or_else(|| invalid(&format!("{message}, and so is the body"), front.line(KEY)))?;
+    Ok(one_line(opening).chars().take(MAX_DESCRIPTION).collect())
+}
+
+/// The first paragraph outside lists, or else the first line that says anything.
+fn first_paragraph(body: &str) -> Option<&str> {
+    let mut lists = 0;
+    let paragraph = Parser::new(body).into_offset_iter().find_map(|(event, span)| {
+        match event {
+            Event::Start(Tag::Paragraph) if lists == 0 => return Some(&body[span]),
+            Event::Start(Tag::List(_)) => lists += 1,
+            Event::End(TagEnd::List(_)) => lists -= 1,
+            _ => {}
+        }
+        None
+    });
+    let mut lines = body.lines().map(|line| line.trim_start_matches(['#', ' ']).trim());
+    paragraph.or_else(|| lines.find(|line| !line.is_empty()))
+}
+
+/// Anything but a plain "no" hides the skill: the author asked for something.
+fn is_hidden(front: &Frontmatter<'_>) -> bool {
+    let is_no = |text: &str| ["false", "no", "off", "0"].contains(&text.to_lowercase().as_str());
+    match front.get(HIDDEN) {
+        Some(Value::Bool(hidden)) => *hidden,
+        _ => front.text(HIDDEN).is_some_and(|text| !is_no(&text)),
+    }
+}
+
+fn allowed_tools(front: &Frontmatter<'_>, warn: &mut impl Warn) -> Vec<String> {
+    const KEY: &str = "allowed-tools";
+    let (tools, as_specified): (Vec<&str>, _) = match front.get(KEY) {
+        Some(Value::Array(tools)) => (tools.iter().filter_map(Value::as_str).collect(), false),
+        Some(Value::String(text)) => {
+            // `Bash(git add:*)` is one tool.
+            let (mut depth, mut has_comma) = (0, false);
+            let tools = text.split(|c: char| {
+                depth += i32::from(c == '(') - i32::from(c == ')');
+                has_comma |= depth <= 0 && c == ',';
+                depth <= 0 && (c == ',' || c.is_whitespace())
+            });
+            (tools.filter(|tool| !tool.is_empty()).collect(), !has_comma)
+        }
+        _ => (Vec::new(), true),
+    };
+    if !as_specified {
+        warn("allowed_tools_format", KEY, format!("`{KEY}` should be one space-separated string"));
+    }
+    tools.into_iter().map(str::to_owned).collect()
+}
+
+fn check_other_keys(front: &Frontmatter<'_>, warn: &mut impl Warn) {
+    for key in front.values.keys().filter(|key| !Manifest::KEYS.contains(&key.as_str())) {
+        // Outside the specification too, but it does here what its author wants.
+        if key != HIDDEN {
+            warn("unknown_key", key, format!("`{key:.80}` is not a key in the specification"));
+        }
+    }
+    let is_flat = |map: &Map<_, Value>| map.values().all(|v| !v.is_object() && !v.is_array());
+    if front.get("metadata").is_some_and(|m| !m.is_null() && !m.as_object().is_some_and(is_flat)) {
+        warn("metadata_format", "metadata", "`metadata` should map keys to strings".into());
+    }
+    if front.text("compatibility").is_some_and(|text| text.chars().count() > MAX_COMPATIBILITY) {
+        let message = "`compatibility` is over 500 characters long".into();
+        warn("compatibility_too_long", "compatibility", message);
+    }
+}

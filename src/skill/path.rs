@@ -1,0 +1,115 @@
+//! Paths inside a skill: relative, `/`-separated, and unable to leave it.
+
+use std::fmt;
+
+use crate::error::{ErrorCode, Result};
+
+/// The name under which a skill's manifest is kept, whatever its letter case was.
+pub(crate) const MANIFEST: &str = "SKILL.md";
+
+const MAX_LEN: usize = 1024;
+
+pub(crate) fn is_manifest(file_name: &str) -> bool {
+    file_name.eq_ignore_ascii_case(MANIFEST)
+}
+
+/// Whether a file or folder belongs to version control, to a tool or to somebody's credentials,
+/// and so is never part of a skill.
+pub(crate) fn is_private(file_name: &str) -> bool {
+    #[rustfmt::skip]
+    const NAMES: &[&str] = &[
+        ".git", ".hg", ".svn", ".bzr", ".jj", ".skillbelt", ".skillignore",
+        "node_modules", "__pycache__", ".venv", "__macosx", ".ds_store", "thumbs.db",
+        ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials",
+        ".ssh", ".aws", ".gnupg", "id_rsa", "id_ecdsa", "id_ed25519",
+    ];
+    const TEMPLATES: &[&str] = &["example", "sample", "template", "dist"];
+
+    let name = file_name.to_ascii_lowercase();
+    let has_part = |wanted: &[&str]| name.split('.').any(|part| wanted.contains(&part));
+    let is_env = (name.starts_with(".env.") || name.ends_with(".env")) && !has_part(TEMPLATES);
+    // `._x` is macOS metadata; `..x` is the inner folder of a Kubernetes volume.
+    is_env || name.starts_with("._") || name.starts_with("..") || NAMES.contains(&name.as_str())
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ResourcePath(Box<str>);
+
+impl ResourcePath {
+    /// Accepts `./` and `\`, as tools and models write them, but no `..`.
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let invalid = |why| ErrorCode::PathInvalid.error(format_args!("path {text:.200?} {why}"));
+        let parts: Vec<_> = text.split(['/', '\\']).filter(|p| !matches!(*p, "" | ".")).collect();
+        let has_drive = |part: &&str| matches!(part.as_bytes(), [b'A'..=b'z', b':', ..]);
+        if text.len() > MAX_LEN {
+            Err(invalid("is over 1,024 bytes long"))
+        } else if text.starts_with(['/', '\\']) || parts.iter().any(has_drive) {
+            Err(invalid("is absolute"))
+        } else if parts.contains(&"..") {
+            Err(invalid("leaves the skill"))
+        } else if text.contains(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')) {
+            Err(invalid("has a control character"))
+        } else if parts.is_empty() {
+            Err(invalid("is empty"))
+        } else {
+            Ok(Self(parts.join("/").into()))
+        }
+    }
+
+    pub(crate) fn manifest() -> Self {
+        Self(MANIFEST.into())
+    }
+
+    /// Resolves a link in this file, whose `..` parts may climb as far as the skill's root.
+    pub(crate) fn resolve(&self, link: &str) -> Option<Self> {
+        let mut parts: Vec<_> = self.0.split('/').collect();
+        parts.pop();
+        for part in link.split(['/', '\\']) {
+            match part {
+                ".." => drop(parts.pop()?),
+                "" | "." => {}
+                name => parts.push(name),
+            }
+        }
+        Self::parse(&parts.join("/")).ok().filter(|_| !link.starts_with(['/', '\\']))
+    }
+
+    /// The rest of this path, if it is inside `folder`.
+    pub(crate) fn within(&self, folder: &str) -> Option<Self> {
+        Some(Self(self.0.strip_prefix(folder)?.strip_prefix('/')?.into()))
+    }
+
+    pub(crate) fn is_private(&self) -> bool {
+        self.0.split('/').any(is_private)
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn media_type(&self) -> &'static str {
+        let extension = self.0.rsplit_once('.').map_or("", |(_, extension)| extension);
+        match extension.to_ascii_lowercase().as_str() {
+            "md" => "text/markdown",
+            "txt" => "text/plain",
+            "html" => "text/html",
+            "css" => "text/css",
+            "js" | "mjs" => "text/javascript",
+            "ts" => "text/typescript",
+            "json" => "application/json",
+            "yaml" | "yml" => "application/yaml",
+            "pdf" => "application/pdf",
+            "svg" => "image/svg+xml",
+            "png" => "image/png",
+            "jpg" | "jpeg" => "image/jpeg",
+            "gif" => "image/gif",
+            _ => "application/octet-stream",
+        }
+    }
+}
+
+impl fmt::Display for ResourcePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

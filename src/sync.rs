@@ -1,0 +1,55 @@
+//! Sharing work between tasks: locks that can't panic, the blocking pool, and memoised results.
+
+use std::any::{Any, TypeId};
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use lru::LruCache;
+use tokio::sync::OnceCell;
+
+use crate::error::{ErrorCode, Result};
+
+/// Every lock here guards a cache or a map that is valid between any two statements,
+/// so a panic elsewhere is no reason to stop using it.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs file I/O or heavy computation off the async threads.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| ErrorCode::Io.error(error))?
+}
+
+/// An LRU map that allocates as it fills.
+pub(crate) fn lru<K: std::hash::Hash + Eq, V>(capacity: usize) -> Mutex<LruCache<K, V>> {
+    Mutex::new(LruCache::sparse(NonZeroUsize::new(capacity).unwrap_or(NonZeroUsize::MIN)))
+}
+
+/// Results derived from an immutable value, kept as long as that value and computed once
+/// however many tasks ask. A key is a type plus a hash of the other inputs.
+#[derive(Debug)]
+pub(crate) struct Memo(Mutex<LruCache<(TypeId, [u8; 32]), Slot>>);
+
+type Slot = Arc<OnceCell<Arc<dyn Any + Send + Sync>>>;
+
+impl Default for Memo {
+    fn default() -> Self {
+        Self(lru(512))
+    }
+}
+
+impl Memo {
+    /// Failures aren't remembered.
+    pub(crate) async fn get<T: Send + Sync + 'static>(
+        &self,
+        key: impl Into<[u8; 32]>,
+        compute: impl Future<Output = Result<T>>,
+    ) -> Result<Arc<T>> {
+        let key = (TypeId::of::<T>(), key.into());
+        let slot = lock(&self.0).get_or_insert(key, Slot::default).clone();
+        let value = slot.get_or_try_init(|| async { Ok(Arc::new(compute.await?) as _) }).await?;
+        value.clone().downcast().map_err(|_| unreachable!("the key includes the type"))
+    }
+}

@@ -1,0 +1,158 @@
+//! YAML as JSON values, with aliases that can't expand without bound.
+
+use std::cell::Cell;
+use std::fmt;
+
+use serde::de::{
+    self, DeserializeSeed, Deserializer, EnumAccess, IgnoredAny, MapAccess, SeqAccess,
+    VariantAccess, Visitor,
+};
+use serde_json::{Map, Value};
+
+/// Parses one document. Keys become strings, tags are dropped and `<<` merges are applied.
+pub(crate) fn parse(text: &str) -> Result<Value, yaml_serde::Error> {
+    let room = Cell::new(text.len() * 16 + (1 << 20));
+    Bounded(&room).deserialize(yaml_serde::Deserializer::from_str(text))
+}
+
+/// The line of the key at the end of `path`.
+pub(crate) fn line_of(text: &str, path: &[String]) -> Option<usize> {
+    // The parser gives positions only with errors, so walk to the key and fail there.
+    let error = Finder(path).deserialize(yaml_serde::Deserializer::from_str(text)).err()?;
+    Some(error.location()?.line())
+}
+
+/// Builds a value while charging each node to the room that is left.
+#[derive(Clone, Copy)]
+struct Bounded<'a>(&'a Cell<usize>);
+
+impl Bounded<'_> {
+    fn charge<E: de::Error>(self, size: usize) -> Result<(), E> {
+        let left = self.0.get().checked_sub(size);
+        self.0.set(left.ok_or_else(|| E::custom("aliases expand to too much data"))?);
+        Ok(())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Bounded<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        self.charge(8)?;
+        deserializer.deserialize_any(self)
+    }
+}
+
+macro_rules! visit_scalars {
+    ($($method:ident: $type:ty),+) => {$(
+        fn $method<E>(self, value: $type) -> Result<Value, E> {
+            Ok(value.into())
+        }
+    )+};
+}
+
+impl<'de> Visitor<'de> for Bounded<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a YAML value")
+    }
+
+    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_none<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
+        self.charge(text.len())?;
+        Ok(text.into())
+    }
+
+    fn visit_enum<A: EnumAccess<'de>>(self, tagged: A) -> Result<Value, A::Error> {
+        tagged.variant::<IgnoredAny>()?.1.newtype_variant_seed(self)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| items.next_element_seed(self).transpose()).collect()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let mut map = Map::new();
+        while let Some(key) = entries.next_key::<String>()? {
+            self.charge(key.len())?;
+            if map.contains_key(&key) {
+                return Err(de::Error::custom(format_args!("`{key}` is given twice")));
+            }
+            map.insert(key, entries.next_value_seed(self)?);
+        }
+        let bases = match map.shift_remove("<<") {
+            Some(Value::Array(bases)) => bases,
+            base => Vec::from_iter(base),
+        };
+        for (key, value) in bases.iter().filter_map(Value::as_object).flatten() {
+            map.entry(key).or_insert_with(|| value.clone());
+        }
+        Ok(map.into())
+    }
+}
+
+/// Follows a path of keys and fails on its last one.
+struct Finder<'a>(&'a [String]);
+
+impl<'de> DeserializeSeed<'de> for Finder<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Finder<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a mapping")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
+        while let Some(on_path) = entries.next_key_seed(Key(self.0))? {
+            if on_path {
+                entries.next_value_seed(Finder(&self.0[1..]))?;
+            } else {
+                entries.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Says whether a key is the next one on a path.
+struct Key<'a>(&'a [String]);
+
+impl<'de> DeserializeSeed<'de> for Key<'_> {
+    type Value = bool;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<bool, D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for Key<'_> {
+    type Value = bool;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a key")
+    }
+
+    fn visit_str<E: de::Error>(self, key: &str) -> Result<bool, E> {
+        match self.0 {
+            [last] if last == key => Err(E::custom("found")),
+            path => Ok(path.first().is_some_and(|next| next == key)),
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! The integration tests: one binary, one module per behaviour.
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+mod middleware;
