@@ -85,6 +85,8 @@ error_codes! {
     Io = "io_failed",
     /// Input is past one of the stated limits.
     LimitExceeded = "limit_exceeded",
+    /// A skill may not go to the model: the host's hook refused it, or only the user may invoke it.
+    LoadRefused = "load_refused",
     /// A source can't be reached, or answers that it is out of order.
     OriginUnavailable = "origin_unavailable",
     /// A resource path is absolute or leaves its skill.

@@ -23,8 +23,8 @@ pub(crate) async fn blocking<T: Send + 'static>(
 }
 
 /// An LRU map that allocates as it fills.
-pub(crate) fn lru<K: std::hash::Hash + Eq, V>(capacity: usize) -> Mutex<LruCache<K, V>> {
-    Mutex::new(LruCache::sparse(NonZeroUsize::new(capacity).unwrap_or(NonZeroUsize::MIN)))
+pub(crate) fn lru<K: std::hash::Hash + Eq, V>(capacity: usize) -> LruCache<K, V> {
+    LruCache::sparse(NonZeroUsize::new(capacity).unwrap_or(NonZeroUsize::MIN))
 }
 
 /// Results derived from an immutable value, kept as long as that value and computed once
@@ -36,7 +36,7 @@ type Slot = Arc<OnceCell<Arc<dyn Any + Send + Sync>>>;
 
 impl Default for Memo {
     fn default() -> Self {
-        Self(lru(512))
+        Self(Mutex::new(lru(512)))
     }
 }
 

@@ -60,8 +60,7 @@ pub(crate) fn unpack_all(artifact: Bytes, limits: &Limits) -> Result<Files> {
             return Err(ErrorCode::ArtifactUnsupported.error("it is a web page, not a skill"));
         }
         Format::Markdown => {
-            tree.files
-                .insert(ResourcePath::manifest(), File { bytes: artifact, executable: false });
+            tree.files.insert(ResourcePath::manifest(), File::new(artifact, false));
         }
         Format::Tar => tree.read_tar(&*artifact, limits)?,
         Format::TarGz => tree.read_tar(MultiGzDecoder::new(&*artifact), limits)?,
@@ -171,7 +170,7 @@ impl Tree {
         if bytes.len() as u64 != size {
             return Err(damaged(format_args!("`{path}` is not the size that its header gives")));
         }
-        self.files.insert(path, File { bytes: bytes.into(), executable: mode & 0o100 != 0 });
+        self.files.insert(path, File::new(bytes, mode & 0o100 != 0));
         Ok(())
     }
 

@@ -13,8 +13,8 @@ pub(crate) struct Bundle {
     pub digest: Digest,
     pub manifest: Manifest,
     pub files: Files,
-    /// What the source left out while reading the skill.
-    pub omissions: Vec<Diagnostic>,
+    /// What went wrong while it was fetched, short of failing.
+    pub warnings: Vec<Diagnostic>,
     /// Page ends and token counts.
     pub memo: Memo,
 }
@@ -30,12 +30,13 @@ impl Bundle {
         }
         let files = archive::unpack(artifact, limits)?;
         let manifest = Manifest::of(&files, None)?;
-        Ok(Self { digest, manifest, files, omissions: Vec::new(), memo: Memo::default() })
+        Ok(Self { digest, manifest, files, warnings: Vec::new(), memo: Memo::default() })
     }
 
-    /// Roughly the memory that it holds.
+    /// Roughly the most memory that it holds: each file may be kept as bytes and as text.
     pub(crate) fn size(&self) -> usize {
-        let files = self.files.iter().map(|(path, file)| path.as_str().len() + file.bytes.len());
+        let files =
+            self.files.iter().map(|(path, file)| path.as_str().len() + file.bytes.len() * 2);
         files.map(|size| size + 256).sum::<usize>() + self.manifest.body.len() + 1024
     }
 

@@ -1,7 +1,7 @@
 //! A skill's files in memory, and the quota that bounds them while they are read.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use serde::Serialize;
@@ -12,17 +12,30 @@ use crate::error::{ErrorCode, Result};
 /// Every file of a skill, its SKILL.md included.
 pub(crate) type Files = BTreeMap<ResourcePath, File>;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) struct File {
     pub bytes: Bytes,
     pub executable: bool,
+    text: OnceLock<Option<Arc<str>>>,
 }
 
 impl File {
-    /// The file's text, or `None` if it is binary.
-    pub(crate) fn text(&self) -> Option<Cow<'_, str>> {
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&self.bytes);
-        (!malformed && !text.contains('\0')).then_some(text)
+    pub(crate) fn new(bytes: impl Into<Bytes>, executable: bool) -> Self {
+        Self { bytes: bytes.into(), executable, text: OnceLock::new() }
+    }
+
+    /// The file's text, or `None` if it is binary. It is decoded once, however many pages are read.
+    pub(crate) fn text(&self) -> Option<&str> {
+        let decode = || {
+            // Most binary files show a zero at once, which spares decoding them.
+            let has_bom = encoding_rs::Encoding::for_bom(&self.bytes).is_some();
+            if !has_bom && memchr::memchr(0, &self.bytes).is_some() {
+                return None;
+            }
+            let (text, _, malformed) = encoding_rs::UTF_8.decode(&self.bytes);
+            (!malformed).then(|| text.into())
+        };
+        self.text.get_or_init(decode).as_deref()
     }
 }
 

@@ -12,7 +12,7 @@ pub(super) fn broken(files: &Files) -> Vec<Diagnostic> {
         let Some(text) = file.text() else { continue };
         let (mut line, mut counted) = (1, 0);
         let options = Options::ENABLE_YAML_STYLE_METADATA_BLOCKS | Options::ENABLE_FOOTNOTES;
-        for (event, span) in Parser::new_ext(&text, options).into_offset_iter() {
+        for (event, span) in Parser::new_ext(text, options).into_offset_iter() {
             let Event::Start(
                 Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. },
             ) = event

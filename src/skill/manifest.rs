@@ -1,6 +1,8 @@
 //! A parsed SKILL.md. Whatever can be understood loads, with a warning for each departure from
 //! the Agent Skills specification.
 
+use std::sync::Arc;
+
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use serde_json::{Map, Value};
 
@@ -22,7 +24,7 @@ pub(crate) struct Manifest {
     pub hidden: bool,
     pub allowed_tools: Vec<String>,
     pub frontmatter: Map<String, Value>,
-    pub body: String,
+    pub body: Arc<str>,
     /// With lines, but no file.
     pub warnings: Vec<Diagnostic>,
 }
@@ -72,7 +74,7 @@ impl Manifest {
             *parsed = version.as_str().into();
         }
         let blank_lines = body[..body.len() - body.trim_start().len()].rfind('\n');
-        let body = body[blank_lines.map_or(0, |at| at + 1)..].trim_end().to_owned();
+        let body = body[blank_lines.map_or(0, |at| at + 1)..].trim_end().into();
         Ok(Self { name, description, version, hidden, allowed_tools, frontmatter, body, warnings })
     }
 }

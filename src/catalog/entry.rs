@@ -1,0 +1,108 @@
+//! What a source says about a skill before anything is downloaded.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Range;
+use crate::error::{Diagnostic, ErrorCode, Result};
+use crate::skill::{Digest, SkillName, one_line};
+
+/// One skill in a catalog.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Entry {
+    /// Its name.
+    pub name: SkillName,
+    /// What it does and when to use it.
+    pub description: String,
+    /// Whether it has `disable-model-invocation`: only the host sees it.
+    pub hidden: bool,
+    /// The release that a name without a version range selects.
+    pub release: Release,
+    /// Other releases, which a version range can select.
+    pub history: Vec<Release>,
+    /// The SKILL.md on this machine, for diagnostics.
+    #[serde(skip)]
+    pub(crate) file: Option<String>,
+    /// The instructions, where listing the source meant reading them anyway.
+    #[serde(skip)]
+    pub(crate) body: Option<Arc<str>>,
+    #[serde(skip)]
+    pub(crate) source: Arc<str>,
+    /// The id of an entry whose name another one took.
+    #[serde(skip)]
+    pub(crate) qualified: Option<String>,
+}
+
+/// One version of a skill, and where its source keeps it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Release {
+    /// The skill's `metadata.version`, if it has one.
+    pub version: Option<String>,
+    /// What the artifact must hash to. Without one, a session pins the bytes that it reads first.
+    pub digest: Option<Digest>,
+    /// A URL, path or key that means something to the source.
+    pub location: String,
+}
+
+/// Everything that one source offers, in order of precedence.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Inventory {
+    pub entries: Vec<Entry>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Release {
+    /// A release with no version.
+    pub fn new(location: impl Into<String>, digest: Option<Digest>) -> Self {
+        Self { version: None, digest, location: location.into() }
+    }
+}
+
+impl Entry {
+    /// A skill with one release.
+    pub fn new(name: SkillName, description: &str, release: Release) -> Self {
+        Self {
+            name,
+            description: one_line(description),
+            hidden: false,
+            release,
+            history: Vec::new(),
+            file: None,
+            body: None,
+            source: Arc::default(),
+            qualified: None,
+        }
+    }
+
+    /// What to activate it by: its name or, if an earlier skill took that, `source/name`.
+    /// A namesake within one folder source is `source/path/of/its/folder`.
+    pub fn id(&self) -> &str {
+        self.qualified.as_deref().unwrap_or(self.name.as_str())
+    }
+
+    /// The name of the source that offers it.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub(crate) fn releases(&self) -> impl Iterator<Item = &Release> {
+        std::iter::once(&self.release).chain(&self.history)
+    }
+
+    /// The highest release in `range`, or the current one.
+    pub(crate) fn select(&self, range: Option<&Range>) -> Result<&Release> {
+        let Some(range) = range else { return Ok(&self.release) };
+        range.best(self.releases()).ok_or_else(|| {
+            let versions: Vec<_> = self.releases().filter_map(|r| r.version.as_deref()).collect();
+            let offered = match versions.as_slice() {
+                [] => "it has no `metadata.version`".to_owned(),
+                versions => format!("it has {}", versions.join(", ")),
+            };
+            let message = format!("no release of `{}` matches `{range}`; {offered}", self.id());
+            ErrorCode::VersionUnavailable.error(message)
+        })
+    }
+}

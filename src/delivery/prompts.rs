@@ -1,0 +1,69 @@
+//! Every sentence that a model reads: the files in `prompts/`, embedded at build time.
+
+macro_rules! prompts {
+    ($($variant:ident = $name:literal,)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Prompt {
+            $($variant,)+
+        }
+
+        impl Prompt {
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant,)+];
+
+            /// Its file's name, without `.md`.
+            pub(crate) fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)+
+                }
+            }
+
+            pub(crate) fn built_in(self) -> &'static str {
+                match self {
+                    $(Self::$variant => include_str!(concat!("../../prompts/", $name, ".md")),)+
+                }
+            }
+        }
+    };
+}
+
+prompts! {
+    Eager = "eager",
+    Listing = "listing",
+    Entry = "entry",
+    Unlisted = "unlisted",
+    Skill = "skill",
+    Files = "files",
+    MoreFiles = "more_files",
+    Exported = "exported",
+    LoadTool = "load_tool",
+    ReadTool = "read_tool",
+    AlreadyLoaded = "already_loaded",
+    Restored = "restored",
+    NotRestored = "not_restored",
+    NextPage = "next_page",
+    EmptyFile = "empty_file",
+    BinaryFile = "binary_file",
+    UnknownTool = "unknown_tool",
+    BadArguments = "bad_arguments",
+    UnknownSkill = "unknown_skill",
+    UnknownFile = "unknown_file",
+    NoFiles = "no_files",
+    BadOffset = "bad_offset",
+    Refused = "refused",
+    Unavailable = "unavailable",
+}
+
+impl Prompt {
+    /// The placeholders that carry content. A replacement that left one out would lose it silently.
+    pub(super) fn required(self) -> &'static [&'static str] {
+        match self {
+            Self::Eager | Self::Restored => &["{skills}"],
+            Self::Listing => &["{entries}"],
+            Self::Entry => &["{name}"],
+            Self::Skill => &["{body}"],
+            Self::Files => &["{paths}"],
+            Self::NextPage => &["{next_offset}"],
+            _ => &[],
+        }
+    }
+}

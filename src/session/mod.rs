@@ -1,0 +1,116 @@
+//! Sessions: one catalog snapshot each, and one version of every skill that they activate.
+
+mod client;
+mod export;
+mod feed;
+mod loader;
+mod open;
+mod record;
+mod skill;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+pub use client::{Client, ClientBuilder};
+pub use open::SessionBuilder;
+pub use skill::Skill;
+use tokio::sync::OnceCell;
+
+use crate::catalog::{Catalog, Entry, Range, Reference};
+use crate::error::{Diagnostic, Error, ErrorCode, Result};
+use crate::sync::lock;
+
+/// The skills of one task. Whatever happens to its sources, the cache or the network, its catalog
+/// stays the same, and so does every skill that it has activated.
+///
+/// Clones share one session. Its pins are released when the last clone, and the last [`Skill`]
+/// from it, is dropped.
+#[derive(Clone)]
+pub struct Session(Arc<Inner>);
+
+struct Inner {
+    client: Client,
+    opened: open::Opened,
+    /// By [`Entry::id`].
+    active: Mutex<HashMap<String, Arc<OnceCell<Skill>>>>,
+}
+
+impl Session {
+    fn new(client: Client, opened: open::Opened) -> Self {
+        Self(Arc::new(Inner { client, opened, active: Mutex::default() }))
+    }
+
+    /// The skills on offer when the session opened.
+    pub fn catalog(&self) -> &Catalog {
+        &self.0.opened.catalog
+    }
+
+    /// Whether a source was down and its last known catalog stands in, as `stale` allows.
+    pub fn is_stale(&self) -> bool {
+        self.0.opened.stale
+    }
+
+    /// The sources that failed while others answered, each with its error.
+    pub fn failures(&self) -> impl Iterator<Item = (&str, &Error)> {
+        self.0.opened.failures.iter().map(|(source, error)| (&**source, error))
+    }
+
+    /// Everything that went less than well in opening it, the catalog's warnings included.
+    pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.0.opened.warnings.iter().chain(self.catalog().warnings())
+    }
+
+    /// Fetches and verifies a skill, all its files included, and pins it for this session.
+    ///
+    /// `reference` is `name` or `source/name`, optionally with an npm range: `howdy@^1.4`.
+    /// Activating a skill again gives the same bytes, or fails if they are outside the range.
+    pub async fn activate(&self, reference: &str) -> Result<Skill> {
+        let Reference { id, range } = Reference::parse(reference)?;
+        let entry = self.catalog().find(id).map_err(|error| self.explain(error))?;
+        self.activate_entry(entry, range.as_ref()).await
+    }
+
+    /// Drops this handle. Pinned skills become eligible for eviction; nothing is deleted.
+    pub fn close(self) {}
+
+    pub(crate) async fn activate_entry(
+        &self,
+        entry: &Arc<Entry>,
+        range: Option<&Range>,
+    ) -> Result<Skill> {
+        let cell = lock(&self.0.active).entry(entry.id().to_owned()).or_default().clone();
+        let load = || async {
+            let release = entry.select(range)?;
+            let pin = self.0.client.load(entry.source(), release).await;
+            let pin = pin.map_err(|error| error.at(format_args!("skill `{}`", entry.id())))?;
+            Ok::<_, Error>(Skill::new(entry.clone(), release, pin))
+        };
+        let skill = cell.get_or_try_init(load).await?;
+        match range {
+            Some(range) if !range.admits(skill.version()) => {
+                let (id, version) = (entry.id(), skill.version().unwrap_or("no version"));
+                let message = format!("this session has pinned `{id}` at {version}, not `{range}`");
+                Err(ErrorCode::VersionUnavailable.error(message))
+            }
+            _ => Ok(skill.clone()),
+        }
+    }
+
+    /// A skill that can't be found may well be in a source that didn't answer.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        match self.failures().next() {
+            Some((_, failure)) if error.code() == ErrorCode::SkillNotFound => {
+                failure.code().error(format_args!("{failure} (so {error})"))
+            }
+            _ => error,
+        }
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let skills = self.catalog().all().len();
+        f.debug_struct("Session").field("skills", &skills).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,148 @@
+//! Opening a session: asking each source, and merging their catalogs once per revision.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::{BoxFuture, join_all};
+use lru::LruCache;
+use tokio::sync::OnceCell;
+
+use super::feed::{Feed, Scope};
+use super::{Client, Session};
+use crate::catalog::{Catalog, Inventory};
+use crate::error::{Diagnostic, Error, Result};
+use crate::sync::{blocking, lock, lru};
+
+/// Opens a [`Session`] when awaited. See [`Client::session`].
+#[must_use = "a session opens only when this is awaited"]
+pub struct SessionBuilder {
+    client: Client,
+    feeds: Result<Vec<Arc<Feed>>>,
+    scope: Scope,
+    refresh: bool,
+}
+
+/// What a session was opened on, and how that went.
+pub(super) struct Opened {
+    pub catalog: Arc<Catalog>,
+    pub feeds: Vec<Arc<Feed>>,
+    pub scope: Scope,
+    pub stale: bool,
+    pub failures: Vec<(Arc<str>, Error)>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl SessionBuilder {
+    pub(crate) fn new(client: Client) -> Self {
+        Self { client, feeds: Ok(Vec::new()), scope: None, refresh: false }
+    }
+
+    /// Adds a source after the others: where names repeat, the earlier source wins.
+    ///
+    /// The session opens if any source answers, and [`Session::failures`] names the rest.
+    pub fn source(mut self, name: &str) -> Self {
+        self.feeds = self.feeds.and_then(|mut feeds| {
+            if !feeds.iter().any(|feed| *feed.name == *name) {
+                feeds.push(self.client.feed(name)?.clone());
+            }
+            Ok(feeds)
+        });
+        self
+    }
+
+    /// Asks for one tenant's skills. Catalogs of different scopes are never shared.
+    pub fn scope(self, scope: &str) -> Self {
+        Self { scope: Some(scope.into()), ..self }
+    }
+
+    /// Asks each source even if its known catalog is fresh, and takes no stale one instead.
+    pub fn refresh(self) -> Self {
+        Self { refresh: true, ..self }
+    }
+
+    pub(super) async fn open(self) -> Result<(Client, Opened)> {
+        let Self { client, feeds, scope, refresh } = self;
+        let feeds = feeds?;
+        let checks = feeds.iter().map(|feed| feed.current(&client.0.loader, &scope, refresh));
+        let (mut parts, mut failures, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        let mut stale = false;
+        for (feed, outcome) in feeds.iter().zip(join_all(checks).await) {
+            match outcome {
+                Ok(current) => {
+                    stale |= current.stale;
+                    warnings.extend(current.warning);
+                    parts.push((feed.name.clone(), current.inventory));
+                }
+                Err(error) => {
+                    warnings.push(error.clone().into());
+                    failures.push((feed.name.clone(), error));
+                }
+            }
+        }
+        // An empty source, such as a `./skills` that isn't there, is no substitute for a failed one.
+        if !failures.is_empty() && parts.iter().all(|(_, part)| part.entries.is_empty()) {
+            return Err(failures.swap_remove(0).1);
+        }
+        warnings.iter().for_each(|warning| tracing::warn!(code = warning.code, "{warning}"));
+        let catalog = client.0.views.merged(parts, &scope).await?;
+        Ok((client, Opened { catalog, feeds, scope, stale, failures, warnings }))
+    }
+}
+
+impl IntoFuture for SessionBuilder {
+    type Output = Result<Session>;
+    type IntoFuture = BoxFuture<'static, Result<Session>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(async { self.open().await.map(|(client, opened)| Session::new(client, opened)) })
+    }
+}
+
+impl fmt::Debug for SessionBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SessionBuilder").field("scope", &self.scope).finish_non_exhaustive()
+    }
+}
+
+/// The latest merged catalog for each list of sources and scope.
+pub(super) struct Views(Mutex<LruCache<(Vec<Arc<str>>, Scope), Arc<View>>>);
+
+struct View {
+    parts: Vec<(Arc<str>, Arc<Inventory>)>,
+    catalog: OnceCell<Arc<Catalog>>,
+}
+
+impl Default for Views {
+    fn default() -> Self {
+        Self(Mutex::new(lru(super::feed::MAX_SCOPES)))
+    }
+}
+
+impl Views {
+    async fn merged(
+        &self,
+        parts: Vec<(Arc<str>, Arc<Inventory>)>,
+        scope: &Scope,
+    ) -> Result<Arc<Catalog>> {
+        let key = (parts.iter().map(|(name, _)| name.clone()).collect(), scope.clone());
+        let is_current = |view: &&Arc<View>| {
+            view.parts.iter().zip(&parts).all(|(old, new)| Arc::ptr_eq(&old.1, &new.1))
+        };
+        let view = {
+            let mut views = lock(&self.0);
+            views.get(&key).filter(is_current).cloned().unwrap_or_else(|| {
+                let view = Arc::new(View { parts, catalog: OnceCell::new() });
+                views.put(key, view.clone());
+                view
+            })
+        };
+        let merge = || {
+            let view = view.clone();
+            blocking(move || {
+                let parts = view.parts.iter().map(|(name, inventory)| (&**name, &**inventory));
+                Ok(Arc::new(Catalog::merge(parts)))
+            })
+        };
+        view.catalog.get_or_try_init(merge).await.cloned()
+    }
+}

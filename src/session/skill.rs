@@ -1,0 +1,145 @@
+//! An activated skill.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde_json::{Map, Value};
+
+use super::export;
+use crate::cache::Pin;
+use crate::catalog::{Entry, Release};
+use crate::error::{Diagnostic, ErrorCode, Result};
+use crate::skill::{Bundle, Digest, MANIFEST, Resource, SkillName};
+use crate::sync::blocking;
+
+/// A verified skill, whole and in memory: nothing that reads it waits or touches its source.
+/// Clones are cheap, and each keeps it pinned.
+#[derive(Clone)]
+pub struct Skill {
+    entry: Arc<Entry>,
+    version: Option<Arc<str>>,
+    pin: Arc<Pin>,
+}
+
+impl Skill {
+    pub(super) fn new(entry: Arc<Entry>, release: &Release, pin: Arc<Pin>) -> Self {
+        // Without a digest, the bytes may be newer than what the catalog said of them.
+        let listed = release.version.as_deref().filter(|_| release.digest.is_some());
+        let version = listed.or(pin.bundle.manifest.version.as_deref()).map(Arc::from);
+        Self { entry, version, pin }
+    }
+
+    pub(crate) fn bundle(&self) -> &Arc<Bundle> {
+        &self.pin.bundle
+    }
+
+    /// Its name in the catalog.
+    pub fn name(&self) -> &SkillName {
+        &self.entry.name
+    }
+
+    /// The name of the source that it came from.
+    pub fn source(&self) -> &str {
+        self.entry.source()
+    }
+
+    /// What it does and when to use it.
+    pub fn description(&self) -> &str {
+        let manifest = &self.bundle().manifest;
+        let stated = manifest.frontmatter.contains_key("description");
+        if stated { &manifest.description } else { &self.entry.description }
+    }
+
+    /// Its version, if it has one.
+    pub fn version(&self) -> Option<&str> {
+        self.version.as_deref()
+    }
+
+    /// The digest of its artifact.
+    pub fn digest(&self) -> Digest {
+        self.bundle().digest
+    }
+
+    /// The body of its SKILL.md, with `\n` line ends.
+    pub fn instructions(&self) -> &str {
+        &self.bundle().manifest.body
+    }
+
+    /// Its whole frontmatter, keys outside the specification included.
+    pub fn frontmatter(&self) -> &Map<String, Value> {
+        &self.bundle().manifest.frontmatter
+    }
+
+    /// The tools that its author would like approved. Nothing here grants or enforces them.
+    pub fn allowed_tools(&self) -> &[String] {
+        &self.bundle().manifest.allowed_tools
+    }
+
+    /// Whether it has `disable-model-invocation`.
+    pub fn is_hidden(&self) -> bool {
+        self.entry.hidden || self.bundle().manifest.hidden
+    }
+
+    /// Its files other than SKILL.md, in path order.
+    pub fn resources(&self) -> impl Iterator<Item = Resource<'_>> {
+        self.bundle().resources()
+    }
+
+    /// A file as text.
+    pub fn read(&self, path: &str) -> Result<&str> {
+        let binary =
+            || ErrorCode::ResourceNotText.error(format_args!("`{path}` is not UTF-8 text"));
+        self.bundle().file(path)?.text().ok_or_else(binary)
+    }
+
+    /// A file's exact bytes. SKILL.md can be read too.
+    pub fn read_bytes(&self, path: &str) -> Result<Bytes> {
+        Ok(self.bundle().file(path)?.bytes.clone())
+    }
+
+    /// What went wrong in fetching it, short of failing: files left out, a cache that took nothing.
+    pub fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
+        self.bundle().warnings.iter().map(|warning| self.locate(warning.clone()))
+    }
+
+    /// Everything that its author should fix: departures from the specification, files that
+    /// aren't served, and Markdown links that lead nowhere.
+    pub fn validate(&self) -> Vec<Diagnostic> {
+        let bundle = self.bundle();
+        let manifest = bundle.manifest.warnings.iter().map(|w| w.clone().in_file(MANIFEST));
+        let omitted = bundle.warnings.iter().filter(|warning| warning.file.is_some()).cloned();
+        manifest.chain(omitted).chain(bundle.broken_links()).map(|w| self.locate(w)).collect()
+    }
+
+    /// Writes its files to `folder`, executable bits included, for a host that runs scripts.
+    /// The folder appears whole or not at all. One that holds anything else is left alone.
+    pub async fn export(&self, folder: impl Into<PathBuf>) -> Result<()> {
+        let (bundle, folder) = (self.bundle().clone(), folder.into());
+        blocking(move || export::write(&bundle.files, &folder)).await
+    }
+
+    /// Exports it to a folder under `parent` that is named for its digest, and returns that.
+    pub(crate) async fn export_under(&self, parent: &Path) -> Result<PathBuf> {
+        let folder = parent.join(format!("{}-{}", self.name(), &self.digest().to_hex()[..12]));
+        let bundle = self.bundle().clone();
+        blocking(move || export::replace(&bundle.files, &folder).map(|()| folder)).await
+    }
+
+    /// Turns a path within the skill into one that its author can open.
+    fn locate(&self, warning: Diagnostic) -> Diagnostic {
+        let file = warning.file.as_deref().map(|file| match self.entry.file.as_deref() {
+            Some(manifest) if file == MANIFEST => manifest.to_owned(),
+            Some(manifest) => Path::new(manifest).with_file_name(file).display().to_string(),
+            None => format!("{}/{}/{file}", self.source(), self.name()),
+        });
+        Diagnostic { file, ..warning }
+    }
+}
+
+impl fmt::Debug for Skill {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Skill({} {})", self.name(), self.digest())
+    }
+}

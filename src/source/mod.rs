@@ -1,0 +1,155 @@
+//! Where skills come from. A source only lists and fetches: verifying, caching and pinning are
+//! done for it, the same way for all.
+
+mod folder;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+pub use folder::Folder;
+
+use crate::catalog::{Entry, Inventory, Release};
+use crate::error::{Diagnostic, Result};
+use crate::skill::{Digest, Limits};
+
+/// A place that offers skills.
+///
+/// Report an outage as [`OriginUnavailable`](crate::ErrorCode::OriginUnavailable) or
+/// [`RequestTimeout`](crate::ErrorCode::RequestTimeout): only those two fall back to a stale catalog.
+#[async_trait]
+pub trait Source: Send + Sync + 'static {
+    /// Where it is, for people to read. It must hold no secret.
+    fn location(&self) -> String;
+
+    /// The key of its catalog in a cache. It must cover everything that decides what the source
+    /// shows, credentials included.
+    fn identity(&self) -> Digest {
+        Digest::of(self.location())
+    }
+
+    /// Whether reading it is as cheap as reading a cache, which is then bypassed.
+    fn is_local(&self) -> bool {
+        false
+    }
+
+    /// Lists the skills, or answers that the known revision still stands.
+    async fn list(&self, query: Query<'_>) -> Result<Listing>;
+
+    /// Gets a release's artifact, refusing to read more than `limits` allow.
+    async fn fetch(&self, release: &Release, limits: &Limits) -> Result<Artifact>;
+
+    /// For a release without a digest: a value that is cheaper to get than the artifact and that
+    /// changes whenever the artifact does. Without one, each session fetches the release anew.
+    async fn fingerprint(&self, _release: &Release, _limits: &Limits) -> Option<Digest> {
+        None
+    }
+}
+
+#[async_trait]
+impl<S: Source + ?Sized> Source for Arc<S> {
+    fn location(&self) -> String {
+        (**self).location()
+    }
+
+    fn identity(&self) -> Digest {
+        (**self).identity()
+    }
+
+    fn is_local(&self) -> bool {
+        (**self).is_local()
+    }
+
+    async fn list(&self, query: Query<'_>) -> Result<Listing> {
+        (**self).list(query).await
+    }
+
+    async fn fetch(&self, release: &Release, limits: &Limits) -> Result<Artifact> {
+        (**self).fetch(release, limits).await
+    }
+
+    async fn fingerprint(&self, release: &Release, limits: &Limits) -> Option<Digest> {
+        (**self).fingerprint(release, limits).await
+    }
+}
+
+/// What a [`Source`] is asked to list.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Query<'a> {
+    /// The revision that the caller already holds.
+    pub known: Option<&'a str>,
+    /// The tenant that the session is for. A source without tenants shows all of them the same.
+    pub scope: Option<&'a str>,
+    /// Whether the operator asked for a refresh, so that no cache on the way should answer.
+    pub refresh: bool,
+    /// How much may be read.
+    pub limits: Limits,
+}
+
+/// A [`Source`]'s answer to a [`Query`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Listing {
+    pub(crate) inventory: Option<Inventory>,
+    /// Comes back as [`Query::known`]. It may be cached, so it must hold no secret.
+    pub revision: String,
+    /// How long sessions may use the catalog without asking again. Zero by default.
+    pub fresh_for: Duration,
+    /// How old the answer already was on arrival.
+    pub age: Duration,
+    /// Where the catalog may be kept. In this process, by default.
+    pub retention: Retention,
+}
+
+impl Listing {
+    /// A whole catalog. Where names repeat, the first entry wins.
+    pub fn new(
+        revision: impl Into<String>,
+        entries: Vec<Entry>,
+        warnings: Vec<Diagnostic>,
+    ) -> Self {
+        Self { inventory: Some(Inventory { entries, warnings }), ..Self::unchanged(revision) }
+    }
+
+    /// The catalog is as it was at [`Query::known`].
+    pub fn unchanged(revision: impl Into<String>) -> Self {
+        Self {
+            inventory: None,
+            revision: revision.into(),
+            fresh_for: Duration::ZERO,
+            age: Duration::ZERO,
+            retention: Retention::Process,
+        }
+    }
+}
+
+/// Where a catalog may be kept between sessions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Retention {
+    /// Nowhere: it is never reused without asking, not even in an outage.
+    Never,
+    /// In memory.
+    Process,
+    /// In the cache too, where other processes find it.
+    Cache,
+}
+
+/// A release as its source holds it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Artifact {
+    /// A SKILL.md, or a tar, tar.gz or zip archive that holds one.
+    pub bytes: Bytes,
+    /// What the source had to leave out.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Artifact {
+    /// An artifact from which nothing was left out.
+    pub fn new(bytes: impl Into<Bytes>) -> Self {
+        Self { bytes: bytes.into(), warnings: Vec::new() }
+    }
+}

@@ -1,0 +1,105 @@
+//! The one way from a skill to the model, whatever asked for it: admitted, framed, announced.
+
+use std::path::PathBuf;
+
+use super::{Agent, Event, Toolkit, Trigger};
+use crate::catalog::Reference;
+use crate::error::{ErrorCode, Result};
+use crate::session::Skill;
+use crate::skill::Digest;
+use crate::suggest;
+use crate::sync::{blocking, lock};
+
+/// A skill that may go to the model.
+#[derive(Clone)]
+pub(super) struct Admitted {
+    pub member: usize,
+    pub skill: Skill,
+    exported: Option<PathBuf>,
+}
+
+impl Toolkit {
+    /// A skill's instructions in their frame, for a host that loads one itself, as on a user's
+    /// `/name`. It works for skills that are hidden from the model too.
+    pub async fn invoke(&self, name: &str) -> Result<String> {
+        let selection = &self.agent.selection;
+        let id = Reference::parse(name.trim_start_matches('/'))?.id;
+        let member = selection.position(id).ok_or_else(|| {
+            let hint = suggest::hint(id, selection.members.iter().map(|member| member.id.as_str()));
+            ErrorCode::SkillNotFound.error(format_args!("this agent has no skill `{id}`{hint}"))
+        })?;
+        let admitted = self.agent.admit(member, Trigger::Invoke).await?;
+        let text = self.agent.frame(&admitted);
+        self.agent.note_loaded(member);
+        self.agent.announce(&admitted.skill, Trigger::Invoke, None, &text).await;
+        Ok(text)
+    }
+}
+
+impl Agent {
+    pub(super) async fn admit(&self, member: usize, trigger: Trigger) -> Result<Admitted> {
+        let wanted = &self.selection.members[member];
+        let skill = self.session.activate_entry(&wanted.entry, wanted.range.as_ref()).await?;
+        // An origin's index may not say what the SKILL.md itself does.
+        if skill.is_hidden() && trigger != Trigger::Invoke && !self.has_loaded(member) {
+            return Err(ErrorCode::LoadRefused.error("only the user can invoke it"));
+        }
+        if let Some(gate) = &self.hooks.gate {
+            gate(&skill, trigger).map_err(|reason| ErrorCode::LoadRefused.error(reason))?;
+        }
+        let exported = match &self.selection.settings.export_dir {
+            Some(parent) if trigger != Trigger::Read && skill.resources().next().is_some() => {
+                Some(skill.export_under(parent).await?)
+            }
+            _ => None,
+        };
+        Ok(Admitted { member, skill, exported })
+    }
+
+    pub(super) fn frame(&self, Admitted { member, skill, exported }: &Admitted) -> String {
+        let id = &self.selection.members[*member].id;
+        self.selection.renderer.skill(id, skill.bundle(), exported.as_deref())
+    }
+
+    pub(super) fn has_loaded(&self, member: usize) -> bool {
+        lock(&self.loaded).contains(&member)
+    }
+
+    pub(super) fn note_loaded(&self, member: usize) {
+        let mut loaded = lock(&self.loaded);
+        loaded.retain(|earlier| *earlier != member);
+        loaded.push(member);
+    }
+
+    /// Tokens are counted only if somebody is listening.
+    pub(super) async fn announce(
+        &self,
+        skill: &Skill,
+        trigger: Trigger,
+        path: Option<&str>,
+        text: &str,
+    ) {
+        const TARGET: &str = "skillbelt::delivery";
+        if self.hooks.observer.is_none() && !tracing::enabled!(target: TARGET, tracing::Level::INFO)
+        {
+            return;
+        }
+        let tokens = self.count(skill, text).await;
+        let (name, digest) = (skill.name(), skill.digest());
+        tracing::info!(target: TARGET, skill = %name, %digest, ?trigger, path, tokens, "delivered");
+        if let Some(observer) = &self.hooks.observer {
+            observer(&Event { skill, trigger, path, tokens });
+        }
+    }
+
+    /// Counts a text from `skill`, once for all sessions.
+    pub(super) async fn count(&self, skill: &Skill, text: &str) -> usize {
+        let meter = &self.selection.meter;
+        let count = async {
+            let (meter, text) = (meter.clone(), text.to_owned());
+            blocking(move || Ok(meter.count(&text))).await
+        };
+        let key = Digest::of_parts([meter.counter.name(), text]);
+        skill.bundle().memo.get(key, count).await.map_or(text.len(), |tokens| *tokens)
+    }
+}

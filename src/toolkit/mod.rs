@@ -1,0 +1,165 @@
+//! A session and its plan: the prompt block, the tools, and the answers to their calls.
+
+mod calls;
+mod deliver;
+mod hooks;
+mod read;
+mod restore;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use futures_util::{StreamExt, stream};
+pub use hooks::{Event, Hooks, Trigger};
+pub use restore::Restored;
+
+use crate::delivery::{self, Body, Layout, Plan, Policy, Selection};
+use crate::error::{Diagnostic, Result};
+use crate::session::{Client, Session};
+use crate::skill::Digest;
+use crate::source::Folder;
+use crate::sync::blocking;
+use crate::tool::ToolSpec;
+
+/// How many skills are fetched at once.
+const CONCURRENCY: usize = 16;
+
+/// What one conversation's model gets of a session's skills.
+///
+/// The prompt block and the tools are fixed when it is made, and are the same bytes in every
+/// process for the same skills and policy. Clones share one conversation.
+///
+/// ```
+/// use serde_json::json;
+/// use skillbelt::{ToolCall, Toolkit};
+///
+/// # #[tokio::main] async fn main() -> skillbelt::Result<()> {
+/// let toolkit = Toolkit::from_folder("examples/skills").await?;
+/// assert!(toolkit.system_prompt().contains("refund-policy: "));
+///
+/// let call = ToolCall::new("1", "load_skill_reference", json!({ "name": "refund-policy" }));
+/// assert!(toolkit.call(&call).await.text.contains("30 days"));
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Toolkit {
+    agent: Arc<Agent>,
+    layout: Arc<Layout>,
+}
+
+/// All of a toolkit that doesn't depend on its layout.
+struct Agent {
+    session: Session,
+    selection: Arc<Selection>,
+    hooks: Hooks,
+    /// The members that were loaded into the conversation, the latest last.
+    loaded: Mutex<Vec<usize>>,
+}
+
+impl Toolkit {
+    /// Offers every skill under `folder` lazily. For more than one task, keep a [`Client`] or
+    /// [`Skills`](crate::Skills) instead, so that the tasks share the work.
+    pub async fn from_folder(folder: impl Into<PathBuf>) -> Result<Self> {
+        let client = Client::builder().source("default", Folder::new(folder)).build()?;
+        Self::new(client.session("default").await?, &Policy::new()).await
+    }
+
+    /// Plans `session`'s skills under `policy`, activating the eager ones.
+    pub async fn new(session: Session, policy: &Policy) -> Result<Self> {
+        Self::with_hooks(session, policy, Hooks::new()).await
+    }
+
+    /// Like [`new`](Self::new), with hooks that see every delivery, the eager ones included.
+    pub async fn with_hooks(session: Session, policy: &Policy, hooks: Hooks) -> Result<Self> {
+        let settings = policy.settings();
+        let select = async {
+            let (session, settings) = (session.clone(), settings.clone());
+            blocking(move || Selection::new(session.catalog(), settings)).await
+        };
+        let selection = session.catalog().memo.get(settings.key(), select).await;
+        let selection = selection.map_err(|error| session.explain(error))?;
+        let agent = Arc::new(Agent { session, selection, hooks, loaded: Mutex::default() });
+
+        let eager = agent.selection.eager.clone().into_iter();
+        let admissions = stream::iter(eager).map(|member| agent.admit(member, Trigger::Eager));
+        let admitted: Vec<_> = admissions.buffered(CONCURRENCY).collect().await;
+        let key = Digest::of_parts(admitted.iter().map(|outcome| match outcome {
+            Ok(admitted) => admitted.skill.digest().into(),
+            Err(error) => <[u8; 32]>::from(Digest::of(error.to_string())),
+        }));
+        let lay_out = async {
+            let (agent, admitted) = (agent.clone(), admitted.clone());
+            blocking(move || {
+                let body = |admitted: deliver::Admitted| Body {
+                    text: agent.frame(&admitted).into(),
+                    has_files: admitted.skill.resources().next().is_some(),
+                };
+                let bodies = admitted.into_iter().map(|outcome| outcome.map(body)).collect();
+                let layout = delivery::plan(&agent.selection, bodies)?;
+                layout.warnings.iter().for_each(|w| tracing::warn!(code = w.code, "{w}"));
+                Ok(layout)
+            })
+            .await
+        };
+        let layout = agent.selection.memo.get(key, lay_out).await?;
+
+        let mut admitted = admitted.iter().flatten();
+        for (member, text) in &layout.inlined {
+            if let Some(admitted) = admitted.find(|admitted| admitted.member == *member) {
+                agent.announce(&admitted.skill, Trigger::Eager, None, text).await;
+            }
+        }
+        Ok(Self { agent, layout })
+    }
+
+    /// The toolkit for a conversation that begins with `task`.
+    pub async fn for_task(&self, _task: &str) -> Result<Self> {
+        Ok(self.clone())
+    }
+
+    /// The text to add to the system prompt. It is empty if the model has no skills.
+    pub fn system_prompt(&self) -> &str {
+        &self.layout.prompt
+    }
+
+    /// The same text in two parts: the one that all of this agent's conversations share, which is
+    /// the one to mark for prompt caching, and the one that depends on the task.
+    pub fn prompt_blocks(&self) -> (&str, &str) {
+        self.layout.blocks()
+    }
+
+    /// The tools to offer. One that would have nothing to give is left out.
+    pub fn tools(&self) -> &[ToolSpec] {
+        &self.layout.tools
+    }
+
+    /// Whether a call of `tool` is for [`call`](Self::call) to answer, and not for the host.
+    pub fn handles(&self, tool: &str) -> bool {
+        self.tools().iter().any(|spec| spec.name == tool)
+    }
+
+    /// Where the plan differs from the policy: skills demoted, or left out of the listing.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.layout.warnings
+    }
+
+    /// Each skill's delivery, cost and reason. This counts tokens, which making a toolkit avoids
+    /// where it can.
+    pub async fn plan(&self) -> Result<Plan> {
+        let Self { agent, layout } = self.clone();
+        blocking(move || Ok(Plan::count(&agent.selection, &layout))).await
+    }
+
+    /// The session underneath.
+    pub fn session(&self) -> &Session {
+        &self.agent.session
+    }
+}
+
+impl fmt::Debug for Toolkit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let skills = self.agent.selection.members.len();
+        f.debug_struct("Toolkit").field("skills", &skills).finish_non_exhaustive()
+    }
+}
