@@ -2,6 +2,7 @@
 
 pub mod cache;
 mod catalog;
+mod config;
 mod delivery;
 mod error;
 mod middleware;
@@ -19,12 +20,13 @@ mod toolkit;
 mod yaml;
 
 pub use catalog::{Catalog, Entry, Release};
+pub use config::{Skills, SkillsBuilder};
 pub use delivery::{Decision, Delivery, Overflow, Plan, Policy};
 pub use error::{Diagnostic, Error, ErrorCode, Result, Severity};
 pub use middleware::*;
 pub use provider::*;
-pub use session::{Client, ClientBuilder, Session, SessionBuilder, Skill};
+pub use session::{Changes, Client, ClientBuilder, Session, SessionBuilder, Skill};
 pub use skill::{Digest, Limits, Resource, SkillName};
 pub use tokens::{O200k, TokenCounter};
 pub use tool::{Media, ToolCall, ToolResult, ToolSpec};
-pub use toolkit::{Event, Hooks, Restored, Toolkit, Trigger};
+pub use toolkit::{Event, Hooks, Restored, Snapshot, Toolkit, ToolkitBuilder, Trigger};

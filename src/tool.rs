@@ -1,12 +1,12 @@
 //! Tool definitions, calls and results, in no provider's dialect.
 
 use bytes::Bytes;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// A tool as offered to a model. [`Api::tool_definitions`](crate::Api::tool_definitions) puts it
 /// in a provider's shape.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ToolSpec {
     /// The name that the model calls.

@@ -110,7 +110,7 @@ impl Catalog {
         })
     }
 
-    fn lookup(&self, id: &str) -> Option<&Arc<Entry>> {
+    pub(crate) fn lookup(&self, id: &str) -> Option<&Arc<Entry>> {
         let Some((source, rest)) = id.split_once('/') else {
             return self.named(id).iter().find(|entry| entry.qualified.is_none());
         };
@@ -121,7 +121,7 @@ impl Catalog {
     }
 
     /// A name may be given as its author typed it, before it was normalised.
-    fn named(&self, name: &str) -> &[Arc<Entry>] {
+    pub(crate) fn named(&self, name: &str) -> &[Arc<Entry>] {
         let Some(name) = SkillName::normalise(name) else { return &[] };
         let from = &self.entries[self.entries.partition_point(|entry| entry.name < name)..];
         &from[..from.partition_point(|entry| entry.name == name)]

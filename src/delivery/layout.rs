@@ -37,6 +37,7 @@ pub(super) fn tools_json(tools: &[ToolSpec]) -> String {
     if tools.is_empty() { String::new() } else { serde_json::json!(tools).to_string() }
 }
 
+/// Snapshots store these, so a variant can be added but never renamed or removed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Reason {

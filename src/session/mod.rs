@@ -1,25 +1,33 @@
 //! Sessions: one catalog snapshot each, and one version of every skill that they activate.
 
+mod changes;
 mod client;
 mod export;
 mod feed;
 mod loader;
 mod open;
+mod pins;
 mod record;
 mod skill;
+mod validate;
 
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+pub use changes::Changes;
 pub use client::{Client, ClientBuilder};
 pub use open::SessionBuilder;
+pub(crate) use pins::{Pinned, Pins};
 pub use skill::Skill;
 use tokio::sync::OnceCell;
 
-use crate::catalog::{Catalog, Entry, Range, Reference};
+use crate::catalog::{Catalog, Entry, Range, Reference, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::sync::lock;
+
+/// How many skills are fetched at once.
+pub(crate) const CONCURRENCY: usize = 16;
 
 /// The skills of one task. Whatever happens to its sources, the cache or the network, its catalog
 /// stays the same, and so does every skill that it has activated.
@@ -80,12 +88,7 @@ impl Session {
         range: Option<&Range>,
     ) -> Result<Skill> {
         let cell = lock(&self.0.active).entry(entry.id().to_owned()).or_default().clone();
-        let load = || async {
-            let release = entry.select(range)?;
-            let pin = self.0.client.load(entry.source(), release).await;
-            let pin = pin.map_err(|error| error.at(format_args!("skill `{}`", entry.id())))?;
-            Ok::<_, Error>(Skill::new(entry.clone(), release, pin))
-        };
+        let load = || async { self.fetch(entry, entry.select(range)?).await };
         let skill = cell.get_or_try_init(load).await?;
         match range {
             Some(range) if !range.admits(skill.version()) => {
@@ -95,6 +98,17 @@ impl Session {
             }
             _ => Ok(skill.clone()),
         }
+    }
+
+    /// Loads a release without making it this session's.
+    pub(crate) async fn fetch(&self, entry: &Arc<Entry>, release: &Release) -> Result<Skill> {
+        let pin = self.0.client.load(entry.source(), release).await;
+        let pin = pin.map_err(|error| error.at(format_args!("skill `{}`", entry.id())))?;
+        Ok(Skill::new(entry.clone(), release, pin))
+    }
+
+    fn active(&self, entry: &Entry) -> Option<Skill> {
+        lock(&self.0.active).get(entry.id())?.get().cloned()
     }
 
     /// A skill that can't be found may well be in a source that didn't answer.

@@ -8,7 +8,7 @@ use lru::LruCache;
 use tokio::sync::OnceCell;
 
 use super::feed::{Feed, Scope};
-use super::{Client, Session};
+use super::{Client, Pins, Session};
 use crate::catalog::{Catalog, Inventory};
 use crate::error::{Diagnostic, Error, Result};
 use crate::sync::{blocking, lock, lru};
@@ -30,11 +30,17 @@ pub(super) struct Opened {
     pub stale: bool,
     pub failures: Vec<(Arc<str>, Error)>,
     pub warnings: Vec<Diagnostic>,
+    /// What it was reopened on, if it was.
+    pub pins: Option<Arc<Pins>>,
 }
 
 impl SessionBuilder {
     pub(crate) fn new(client: Client) -> Self {
         Self { client, feeds: Ok(Vec::new()), scope: None, refresh: false }
+    }
+
+    pub(super) fn like(client: Client, opened: &Opened) -> Self {
+        Self { feeds: Ok(opened.feeds.clone()), scope: opened.scope.clone(), ..Self::new(client) }
     }
 
     /// Adds a source after the others: where names repeat, the earlier source wins.
@@ -85,7 +91,7 @@ impl SessionBuilder {
         }
         warnings.iter().for_each(|warning| tracing::warn!(code = warning.code, "{warning}"));
         let catalog = client.0.views.merged(parts, &scope).await?;
-        Ok((client, Opened { catalog, feeds, scope, stale, failures, warnings }))
+        Ok((client, Opened { catalog, feeds, scope, stale, failures, warnings, pins: None }))
     }
 }
 

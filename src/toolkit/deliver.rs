@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Agent, Event, Toolkit, Trigger};
-use crate::catalog::Reference;
+use crate::delivery::Member;
 use crate::error::{ErrorCode, Result};
 use crate::session::Skill;
 use crate::skill::Digest;
@@ -22,12 +22,7 @@ impl Toolkit {
     /// A skill's instructions in their frame, for a host that loads one itself, as on a user's
     /// `/name`. It works for skills that are hidden from the model too.
     pub async fn invoke(&self, name: &str) -> Result<String> {
-        let selection = &self.agent.selection;
-        let id = Reference::parse(name.trim_start_matches('/'))?.id;
-        let member = selection.position(id).ok_or_else(|| {
-            let hint = suggest::hint(id, selection.members.iter().map(|member| member.id.as_str()));
-            ErrorCode::SkillNotFound.error(format_args!("this agent has no skill `{id}`{hint}"))
-        })?;
+        let member = self.agent.member(name.trim_start_matches('/'))?;
         let admitted = self.agent.admit(member, Trigger::Invoke).await?;
         let text = self.agent.frame(&admitted);
         self.agent.note_loaded(member);
@@ -37,9 +32,21 @@ impl Toolkit {
 }
 
 impl Agent {
+    /// The member that the host means by `name`.
+    pub(super) fn member(&self, name: &str) -> Result<usize> {
+        self.selection.position(name).ok_or_else(|| {
+            let hint = suggest::hint(name, self.selection.members.iter().map(|m| m.id.as_str()));
+            ErrorCode::SkillNotFound.error(format_args!("this agent has no skill `{name}`{hint}"))
+        })
+    }
+
+    pub(super) async fn activate(&self, member: usize) -> Result<Skill> {
+        let Member { entry, range, .. } = &self.selection.members[member];
+        self.session.activate_entry(entry, range.as_ref()).await
+    }
+
     pub(super) async fn admit(&self, member: usize, trigger: Trigger) -> Result<Admitted> {
-        let wanted = &self.selection.members[member];
-        let skill = self.session.activate_entry(&wanted.entry, wanted.range.as_ref()).await?;
+        let skill = self.activate(member).await?;
         // An origin's index may not say what the SKILL.md itself does.
         if skill.is_hidden() && trigger != Trigger::Invoke && !self.has_loaded(member) {
             return Err(ErrorCode::LoadRefused.error("only the user can invoke it"));

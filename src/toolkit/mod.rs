@@ -1,29 +1,31 @@
 //! A session and its plan: the prompt block, the tools, and the answers to their calls.
 
+mod builder;
 mod calls;
 mod deliver;
 mod hooks;
 mod read;
 mod restore;
+mod snapshot;
 
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+pub use builder::ToolkitBuilder;
 use futures_util::{StreamExt, stream};
 pub use hooks::{Event, Hooks, Trigger};
 pub use restore::Restored;
+pub use snapshot::Snapshot;
 
+use crate::catalog::{Entry, Release};
 use crate::delivery::{self, Body, Layout, Plan, Policy, Selection};
 use crate::error::{Diagnostic, Result};
-use crate::session::{Client, Session};
+use crate::session::{CONCURRENCY, Client, Session, SessionBuilder, Skill};
 use crate::skill::Digest;
 use crate::source::Folder;
 use crate::sync::blocking;
 use crate::tool::ToolSpec;
-
-/// How many skills are fetched at once.
-const CONCURRENCY: usize = 16;
 
 /// What one conversation's model gets of a session's skills.
 ///
@@ -46,6 +48,8 @@ const CONCURRENCY: usize = 16;
 pub struct Toolkit {
     agent: Arc<Agent>,
     layout: Arc<Layout>,
+    /// Whether the layout has been decided for a task, and so is final.
+    has_task: bool,
 }
 
 /// All of a toolkit that doesn't depend on its layout.
@@ -67,11 +71,15 @@ impl Toolkit {
 
     /// Plans `session`'s skills under `policy`, activating the eager ones.
     pub async fn new(session: Session, policy: &Policy) -> Result<Self> {
-        Self::with_hooks(session, policy, Hooks::new()).await
+        Self::assemble(session, policy, Hooks::new()).await
     }
 
-    /// Like [`new`](Self::new), with hooks that see every delivery, the eager ones included.
-    pub async fn with_hooks(session: Session, policy: &Policy, hooks: Hooks) -> Result<Self> {
+    /// Starts a toolkit on a session that is yet to open, for hooks, locks and resuming.
+    pub fn builder(session: SessionBuilder) -> ToolkitBuilder {
+        ToolkitBuilder::new(Ok(session))
+    }
+
+    async fn assemble(session: Session, policy: &Policy, hooks: Hooks) -> Result<Self> {
         let settings = policy.settings();
         let select = async {
             let (session, settings) = (session.clone(), settings.clone());
@@ -110,12 +118,12 @@ impl Toolkit {
                 agent.announce(&admitted.skill, Trigger::Eager, None, text).await;
             }
         }
-        Ok(Self { agent, layout })
+        Ok(Self { agent, layout, has_task: false })
     }
 
     /// The toolkit for a conversation that begins with `task`.
     pub async fn for_task(&self, _task: &str) -> Result<Self> {
-        Ok(self.clone())
+        Ok(Self { has_task: true, ..self.clone() })
     }
 
     /// The text to add to the system prompt. It is empty if the model has no skills.
@@ -147,8 +155,20 @@ impl Toolkit {
     /// Each skill's delivery, cost and reason. This counts tokens, which making a toolkit avoids
     /// where it can.
     pub async fn plan(&self) -> Result<Plan> {
-        let Self { agent, layout } = self.clone();
+        let Self { agent, layout, .. } = self.clone();
         blocking(move || Ok(Plan::count(&agent.selection, &layout))).await
+    }
+
+    /// This agent's skills, hidden ones included, each with the release that it gets.
+    pub fn skills(&self) -> impl Iterator<Item = (&Entry, &Release)> {
+        self.agent.selection.members.iter().filter_map(|member| {
+            Some((&*member.entry, member.entry.select(member.range.as_ref()).ok()?))
+        })
+    }
+
+    /// Activates one of this agent's skills for the host to read, without delivering it.
+    pub async fn activate(&self, name: &str) -> Result<Skill> {
+        self.agent.activate(self.agent.member(name)?).await
     }
 
     /// The session underneath.

@@ -1,0 +1,3 @@
+//! The time that a middleware round takes.
+
+fn main() {}

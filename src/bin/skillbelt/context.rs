@@ -1,0 +1,135 @@
+//! The options that every command takes, and the skills that they select.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use skillbelt::{
+    Error, ErrorCode, Policy, Result, Session, SessionBuilder, Skill, Skills, Snapshot, Toolkit,
+};
+
+const DEFAULT_CONFIG: &str = "skillbelt.yaml";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Context {
+    /// A configured name, a folder or a URL; repeat it for several
+    #[arg(long = "source", global = true, value_name = "SPEC")]
+    pub sources: Vec<String>,
+    /// The config file [default: skillbelt.yaml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Use this agent's sources, names, eager list and budget
+    #[arg(long, global = true, value_name = "NAME")]
+    pub agent: Option<String>,
+    /// Where downloads are kept [env: SKILLBELT_CACHE_DIR]
+    #[arg(long, global = true, value_name = "DIR")]
+    cache_dir: Option<PathBuf>,
+    /// If a source is down, use a catalog up to this old, such as 1h
+    #[arg(long, global = true, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    stale: Option<Duration>,
+    /// Ask the sources even if their cached catalogs are fresh
+    #[arg(long, global = true)]
+    refresh: bool,
+    /// Ask the sources for this tenant's skills
+    #[arg(long, global = true, value_name = "NAME")]
+    scope: Option<String>,
+    /// Use exactly the releases in the lock file
+    #[arg(long, global = true)]
+    locked: bool,
+    /// The lock file [default: skillbelt.lock, or skillbelt.AGENT.lock, beside the config]
+    #[arg(long, global = true, value_name = "FILE")]
+    lock_file: Option<PathBuf>,
+    /// Print JSON instead of text for a person
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Context {
+    /// clap lets a `--source` after the command's name replace those before it.
+    pub fn gather_sources(&mut self, arguments: impl Iterator<Item = String>) {
+        let mut arguments = arguments.take_while(|argument| argument != "--");
+        self.sources.clear();
+        while let Some(argument) = arguments.next() {
+            match argument.strip_prefix("--source=") {
+                Some(spec) => self.sources.push(spec.to_owned()),
+                None if argument == "--source" => self.sources.extend(arguments.next()),
+                None => {}
+            }
+        }
+    }
+
+    pub fn config(&self) -> &Path {
+        self.config.as_deref().unwrap_or(Path::new(DEFAULT_CONFIG))
+    }
+
+    pub async fn skills(&self) -> Result<Skills> {
+        self.skills_from(&self.sources).await
+    }
+
+    pub async fn skills_from(&self, specs: &[String]) -> Result<Skills> {
+        let mut builder = Skills::builder().use_sources(specs);
+        if self.config.is_some() || self.config().exists() {
+            builder = builder.config(self.config());
+        }
+        if let Some(folder) = &self.cache_dir {
+            builder = builder.cache_dir(folder);
+        }
+        if let Some(max_age) = self.stale {
+            builder = builder.stale(max_age);
+        }
+        builder.build().await
+    }
+
+    /// A session on the sources alone, whatever the agent's names and the lock say.
+    pub fn session(&self, skills: &Skills) -> Result<SessionBuilder> {
+        let session = skills.session(self.agent.as_deref())?;
+        let session = self.scope.iter().fold(session, |session, scope| session.scope(scope));
+        Ok(if self.refresh { session.refresh() } else { session })
+    }
+
+    /// The toolkit under the agent's policy, as `adjust` changes it.
+    pub async fn toolkit(&self, adjust: impl FnOnce(Policy) -> Policy) -> Result<Toolkit> {
+        let skills = self.skills().await?;
+        let policy =
+            self.agent.as_deref().map_or(Ok(Policy::new()), |agent| skills.policy(agent))?;
+        let builder = Toolkit::builder(self.session(&skills)?).policy(adjust(policy));
+        if !self.locked {
+            return builder.await;
+        }
+        let file = self.lock_file();
+        let failed = |code, why| Error::new(code, format!("{}: {why}", file.display()));
+        let json = std::fs::read_to_string(&file).map_err(|error| {
+            failed(ErrorCode::ConfigurationInvalid, format!("{error}; `skillbelt lock` writes it"))
+        })?;
+        let lock = Snapshot::from_json(&json).map_err(|e| failed(e.code(), e.to_string()))?;
+        builder.locked(&lock).await
+    }
+
+    /// The agent's skills, or the lock's, with no plan to make or eager skill to download.
+    pub async fn selection(&self) -> Result<Option<Toolkit>> {
+        if self.agent.is_none() && !self.locked {
+            return Ok(None);
+        }
+        let no_eager = Vec::<String>::new();
+        self.toolkit(|policy| policy.eager(no_eager).budget(usize::MAX)).await.map(Some)
+    }
+
+    /// Activates `NAME[@RANGE]`.
+    pub async fn skill(&self, reference: &str) -> Result<(Session, Skill)> {
+        let session = match self.selection().await? {
+            Some(toolkit) if !reference.contains(['@', '/']) => {
+                return Ok((toolkit.session().clone(), toolkit.activate(reference).await?));
+            }
+            Some(toolkit) => toolkit.session().clone(),
+            None => self.session(&self.skills().await?)?.await?,
+        };
+        let skill = session.activate(reference).await?;
+        Ok((session, skill))
+    }
+
+    pub fn lock_file(&self) -> PathBuf {
+        let name =
+            self.agent.as_ref().map_or("skillbelt.lock".into(), |a| format!("skillbelt.{a}.lock"));
+        self.lock_file.clone().unwrap_or_else(|| self.config().with_file_name(name))
+    }
+}

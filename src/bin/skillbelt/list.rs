@@ -1,0 +1,57 @@
+//! `skillbelt list`
+
+use serde_json::json;
+use skillbelt::{Entry, Release, Result};
+
+use crate::Context;
+use crate::output::{self, BOLD, DIM, PLAIN};
+
+pub async fn run(context: &Context) -> Result<()> {
+    let selection = context.selection().await?;
+    let session = match &selection {
+        Some(toolkit) => toolkit.session().clone(),
+        None => context.session(&context.skills().await?)?.await?,
+    };
+    let skills: Vec<(&Entry, &Release)> = match &selection {
+        Some(toolkit) => toolkit.skills().collect(),
+        None => session.catalog().entries().map(|entry| (entry, &entry.release)).collect(),
+    };
+
+    if context.json {
+        let describe = |(entry, release): (&Entry, &Release)| {
+            json!({
+                "name": entry.name, "description": entry.description, "version": release.version,
+                "digest": release.digest, "source": entry.source(), "id": entry.id(), "hidden": entry.hidden,
+            })
+        };
+        let shadowed = session.catalog().shadowed().filter(|_| selection.is_none());
+        let mut report = json!({ "skills": null, "stale": session.is_stale() });
+        report["skills"] = skills.into_iter().map(describe).collect();
+        report["shadowed"] = shadowed.map(|entry| describe((entry, &entry.release))).collect();
+        report["warnings"] = output::diagnostics_json(session.warnings());
+        output::json(&report);
+        return Ok(());
+    }
+
+    if skills.is_empty() {
+        output::note(
+            "No skills. Put SKILL.md folders in ./skills, or name a folder or URL with --source.",
+        );
+    } else {
+        let row = |(entry, release): (&Entry, &Release)| {
+            let hidden = if entry.hidden { "(hidden from the model) " } else { "" };
+            vec![
+                (BOLD, entry.id().to_owned()),
+                (PLAIN, release.version.clone().unwrap_or_else(|| "-".into())),
+                (DIM, entry.source().to_owned()),
+                (PLAIN, format!("{hidden}{}", entry.description)),
+            ]
+        };
+        output::table(
+            &["NAME", "VERSION", "SOURCE", "DESCRIPTION"],
+            skills.into_iter().map(row).collect(),
+        );
+    }
+    output::warn_of_catalog(&session);
+    Ok(())
+}

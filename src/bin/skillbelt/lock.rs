@@ -1,0 +1,33 @@
+//! `skillbelt lock`
+
+use serde_json::{Value, json};
+use skillbelt::{Error, ErrorCode, Result};
+
+use crate::{Context, output};
+
+pub async fn run(context: &Context) -> Result<()> {
+    let toolkit = context.toolkit(|policy| policy).await?;
+    if let Some((_, error)) = toolkit.session().failures().next() {
+        return Err(error.clone());
+    }
+    output::warn_of_sources(toolkit.session());
+    let snapshot = toolkit.snapshot().await?.to_json();
+
+    let file = context.lock_file();
+    let failed = |why: String| Error::new(ErrorCode::Io, format!("{}: {why}", file.display()));
+    // Indented, since a lock file is reviewed in diffs.
+    let lock: Value = serde_json::from_str(&snapshot).map_err(|error| failed(error.to_string()))?;
+    let staged = file.with_added_extension("new");
+    std::fs::write(&staged, format!("{lock:#}\n"))
+        .and_then(|()| std::fs::rename(&staged, &file))
+        .map_err(|error| failed(error.to_string()))?;
+
+    let pinned = lock["skills"].as_array().map_or(0, Vec::len);
+    if context.json {
+        output::json(&json!({ "file": file.display().to_string(), "skills": pinned }));
+    } else {
+        let skills = output::count(pinned, "skill");
+        output::line(output::safe(format_args!("Pinned {skills} in {}", file.display())));
+    }
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! The `skillbelt` command: one file per subcommand, on the library's public API alone.
+
+mod call;
+mod context;
+mod export;
+mod list;
+mod lock;
+mod output;
+mod plan;
+mod show;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use context::Context;
+use skillbelt::Result;
+
+/// Agent Skills for any LLM agent loop: see, check and try what a model will get.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    context: Context,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  skillbelt list --source ./skills
+  skillbelt plan --agent support --budget 4000
+  skillbelt call load_skill_reference '{\"name\": \"refund-policy\"}'";
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the skills on offer
+    List,
+    /// Print a skill's instructions and files
+    Show(show::Args),
+    /// Show how each skill is delivered, at what cost, and why
+    Plan(plan::Args),
+    /// Call a skill tool as a model would
+    Call(call::Args),
+    /// Check skills against the specification, and their links
+    Validate(validate::Args),
+    /// Write a skill's files to a folder
+    Export(export::Args),
+    /// Pin the current releases in a lock file, for --locked
+    Lock,
+}
+
+impl Command {
+    async fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::List => list::run(context).await,
+            Self::Show(args) => show::run(context, args).await,
+            Self::Plan(args) => plan::run(context, args).await,
+            Self::Call(args) => call::run(context, args).await,
+            Self::Validate(args) => validate::run(context, args).await,
+            Self::Export(args) => export::run(context, args).await,
+            Self::Lock => lock::run(context).await,
+        }
+    }
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let Cli { command, mut context } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return output::usage(&error),
+    };
+    context.gather_sources(std::env::args());
+    match command.run(&context).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => output::failure(&error),
+    }
+}

@@ -1,0 +1,119 @@
+//! `skillbelt plan`, and the delivery options that `run` shares.
+
+use serde_json::json;
+use skillbelt::{Decision, Delivery, Plan, Policy, Result, Toolkit};
+
+use crate::Context;
+use crate::output::{self, BOLD, DIM, GREEN, PLAIN, YELLOW, count, paint, safe};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    options: Options,
+    /// Plan for this model: one whose tokens we count exactly needs no margin
+    #[arg(long)]
+    model: Option<String>,
+    /// Also print the exact text that goes into the system prompt
+    #[arg(long)]
+    prompt: bool,
+}
+
+/// Overrides of the agent's policy.
+#[derive(clap::Args)]
+pub struct Options {
+    /// Put these skills in the prompt whole, in this order of priority
+    #[arg(long, value_name = "A,B|all", value_delimiter = ',')]
+    eager: Option<Vec<String>>,
+    /// Cap the prompt block and the tool definitions at this many tokens
+    #[arg(long, value_name = "N")]
+    budget: Option<usize>,
+    /// Allow for the model counting this many percent more tokens [default: 25, or 0 if exact]
+    #[arg(long, value_name = "PERCENT")]
+    margin: Option<usize>,
+}
+
+impl Options {
+    pub async fn toolkit(&self, context: &Context, model: Option<&str>) -> Result<Toolkit> {
+        let adjust = |policy: Policy| {
+            let policy = match self.eager.as_deref() {
+                None => policy,
+                Some([all]) if all == "all" => policy.eager_all(),
+                Some(names) => policy.eager(names.iter().filter(|name| !name.trim().is_empty())),
+            };
+            let policy = self.budget.into_iter().fold(policy, Policy::budget);
+            let policy = self.margin.into_iter().fold(policy, Policy::margin);
+            model.into_iter().fold(policy, Policy::model)
+        };
+        let toolkit = context.toolkit(adjust).await?;
+        output::warn_of_sources(toolkit.session());
+        toolkit.warnings().iter().for_each(output::warn);
+        Ok(toolkit)
+    }
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<()> {
+    let toolkit = args.options.toolkit(context, args.model.as_deref()).await?;
+    let plan = toolkit.plan().await?;
+    if context.json {
+        output::json(&json!(plan));
+        return Ok(());
+    }
+    if plan.prompt.is_empty() {
+        output::line("The model has no skills, so nothing is added to a request.");
+        return Ok(());
+    }
+    if args.prompt {
+        output::line(format_args!("{}\n", safe(&plan.prompt)));
+    }
+    output::table(
+        &["SKILL", "DELIVERY", "TOKENS", "REASON"],
+        plan.skills.iter().map(row).collect(),
+    );
+    output::line(format_args!("\n{}", summary(&plan)));
+    Ok(())
+}
+
+fn row(decision: &Decision) -> Vec<(anstyle::Style, String)> {
+    let style = match decision.delivery {
+        Delivery::Eager => GREEN,
+        Delivery::Lazy => PLAIN,
+        Delivery::SearchOnly => YELLOW,
+        _ => DIM,
+    };
+    vec![
+        (BOLD, decision.name.clone()),
+        (style, decision.delivery.to_string()),
+        (PLAIN, format!("{:>6}", decision.tokens)),
+        (DIM, decision.reason.clone()),
+    ]
+}
+
+fn summary(plan: &Plan) -> String {
+    let spent = |delivery| -> usize {
+        plan.skills
+            .iter()
+            .filter(|skill| skill.delivery == delivery)
+            .map(|skill| skill.tokens)
+            .sum()
+    };
+    let (eager, listing) = (spent(Delivery::Eager), spent(Delivery::Lazy));
+    let fixed = plan.tokens.saturating_sub(eager + listing);
+    let tools = count(plan.tools.len(), "tool");
+    let total = match plan.budget {
+        Some(budget) => format!("{} of {budget} tokens", plan.tokens),
+        None => format!("{} tokens, with no budget", plan.tokens),
+    };
+    let mut text = format!(
+        "{}: {eager} eager, {listing} listing, {fixed} fixed text and {tools}",
+        paint(BOLD, total)
+    );
+    if let Some(limit) = plan.limit.filter(|_| plan.margin > 0) {
+        let (margin, tokenizer) = (plan.margin, &plan.tokenizer);
+        let note = format!(
+            "\nAt most {limit} are used, since the model may count {margin}% more than {tokenizer}. \
+             Set `model` or `margin` to change that."
+        );
+        text += &paint(DIM, note);
+    }
+    text
+}

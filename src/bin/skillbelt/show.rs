@@ -1,0 +1,44 @@
+//! `skillbelt show`
+
+use bytesize::ByteSize;
+use serde_json::json;
+use skillbelt::{Resource, Result};
+
+use crate::Context;
+use crate::output::{self, BOLD, DIM, PLAIN, paint, safe};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The skill, such as `howdy`, `team/howdy` or `howdy@^1.4`
+    #[arg(value_name = "NAME[@RANGE]")]
+    skill: String,
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<()> {
+    let (session, skill) = context.skill(&args.skill).await?;
+    output::warn_of_sources(&session);
+    skill.warnings().for_each(|warning| output::warn(&warning));
+    let resources: Vec<_> = skill.resources().collect();
+    if context.json {
+        output::json(&json!({
+            "name": skill.name(), "description": skill.description(), "version": skill.version(),
+            "digest": skill.digest(), "instructions": skill.instructions(), "resources": resources,
+            "source": skill.source(), "frontmatter": skill.frontmatter(),
+            "allowed_tools": skill.allowed_tools(), "stale": session.is_stale(),
+        }));
+        return Ok(());
+    }
+
+    let version = skill.version().map(|version| format!(" {version}")).unwrap_or_default();
+    let origin = paint(DIM, format_args!("{} from {}", skill.digest(), skill.source()));
+    output::line(format_args!("{}{}\n{origin}", paint(BOLD, skill.name()), safe(version)));
+    output::line(safe(format_args!("{}\n\n{}", skill.description(), skill.instructions())));
+    if !resources.is_empty() {
+        let row = |file: Resource<'_>| {
+            vec![(PLAIN, file.path.to_owned()), (DIM, ByteSize(file.size as u64).to_string())]
+        };
+        output::line("");
+        output::table(&["FILE", "SIZE"], resources.into_iter().map(row).collect());
+    }
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! One agent's section of the config: `skills` and `skills_eager` are ours, the rest is the host's.
+
+use super::node::{Node, read_text};
+use super::sources::Sources;
+use crate::delivery::{Overflow, Policy};
+use crate::error::Result;
+
+const KEYS: &[&str] = &[
+    "sourceName",
+    "enabled",
+    "names",
+    "eager",
+    "budget",
+    "on_overflow",
+    "margin",
+    "page_tokens",
+    "export_dir",
+    "tool_names",
+    "prompts",
+];
+
+#[derive(Debug)]
+pub(super) struct Agent {
+    pub name: String,
+    pub sources: Vec<String>,
+    pub policy: Policy,
+}
+
+impl Agent {
+    pub(super) fn read(name: &str, agent: &Node<'_>, sources: &Sources) -> Result<Self> {
+        let without_skills = || {
+            let policy = Policy::new().names(Vec::<String>::new());
+            Ok(Self { name: name.to_owned(), sources: Vec::new(), policy })
+        };
+        agent.no_near_miss(&["skills", "skills_eager"])?;
+        let Some(skills) = agent.get("skills") else { return without_skills() };
+
+        // `names:` with nothing after it is an empty list, never every skill.
+        let (enabled, names) = match (skills.value.is_object(), skills.flag()) {
+            (true, _) => {
+                skills.only(KEYS)?;
+                let empty = skills.value.get("names").map(|_| Vec::new());
+                (skills.read("enabled", Node::flag)?, skills.read("names", Node::list)?.or(empty))
+            }
+            (false, Ok(enabled)) => (Some(enabled), None),
+            (false, Err(_)) => (None, Some(skills.list()?)),
+        };
+        if enabled == Some(false) {
+            return without_skills();
+        }
+
+        let mut policy = read_policy(&skills)?;
+        if agent.read("skills_eager", Node::flag)? == Some(true) {
+            policy = policy.eager_all();
+        }
+        if let Some(model) = agent.get("model").and_then(|model| model.value.as_str()) {
+            policy = policy.model(model);
+        }
+        let sources = sources.of_agent(&skills, names.as_deref())?;
+        policy = names.into_iter().fold(policy, Policy::names);
+        Ok(Self { name: name.to_owned(), sources, policy: policy.placed(skills.places()) })
+    }
+}
+
+fn read_policy(skills: &Node<'_>) -> Result<Policy> {
+    let mut policy = Policy::new();
+    for (key, node) in skills.entries().unwrap_or_default() {
+        policy = match key {
+            _ if node.value.is_null() => policy,
+            "eager" => match node.flag() {
+                Ok(true) => policy.eager_all(),
+                Ok(false) => policy,
+                Err(_) if node.value == "all" => policy.eager_all(),
+                Err(_) => policy.eager(node.list()?),
+            },
+            "budget" => policy.budget(node.number()?),
+            "margin" => policy.margin(node.number()?),
+            "page_tokens" => policy.page_tokens(node.number()?),
+            "export_dir" => policy.export_dir(node.path()?),
+            "on_overflow" => policy.on_overflow(match node.text()?.to_lowercase().as_str() {
+                "lazy" => Overflow::Lazy,
+                "error" => Overflow::Error,
+                _ => return Err(node.error("expected `lazy` or `error`")),
+            }),
+            "tool_names" => {
+                node.entries()?.into_iter().try_fold(policy, |policy, (tool, name)| {
+                    name.text().map(|name| policy.tool_name(tool, name))
+                })?
+            }
+            "prompts" => read_prompts(&node, policy)?,
+            _ => policy,
+        };
+    }
+    Ok(policy)
+}
+
+/// Each `NAME.md` in the folder replaces the built-in text of that name.
+fn read_prompts(node: &Node<'_>, mut policy: Policy) -> Result<Policy> {
+    let folder = node.path()?;
+    let failed = |error| node.error(format_args!("{}: {error}", folder.display()));
+    for entry in std::fs::read_dir(&folder).map_err(failed)? {
+        let file = entry.map_err(failed)?.path();
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        if let Some(name) = name.strip_suffix(".md").filter(|name| *name != "README") {
+            let text = read_text(&file).map_err(|error| node.locate(error.at(file.display())))?;
+            policy = policy.prompt(name, text);
+        }
+    }
+    Ok(policy)
+}

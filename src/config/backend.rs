@@ -1,0 +1,76 @@
+//! The only place that maps a path or URL to a backend.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::node::{Node, resolve};
+use crate::catalog::Release;
+use crate::error::{Error, ErrorCode, Result};
+use crate::skill::{Limits, SkillName};
+use crate::source::{Artifact, Folder, Listing, Query, Source};
+
+const KEYS: &[&str] = &["url", "path", "stale"];
+
+/// A source's section in the config file, if it has one.
+#[derive(Default)]
+pub(super) struct Options<'a>(Option<Node<'a>>);
+
+/// An environment variable that is set to something.
+pub(super) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// A misspelt key is an error now. What depends on this machine, such as a variable that isn't
+/// set, is an error only for the agents that use the source.
+pub(super) fn configured(node: &Node<'_>) -> Result<Arc<dyn Source>> {
+    let location = if node.value.is_object() {
+        node.only(KEYS)?;
+        node.get("url")
+            .or(node.get("path"))
+            .ok_or_else(|| node.error("give a `url` or a `path`"))?
+    } else {
+        node.clone()
+    };
+    let opened = location.expanded().and_then(|spec| open(&spec, &Options(Some(node.clone()))));
+    Ok(opened.unwrap_or_else(|error| Arc::new(Unusable(error))))
+}
+
+pub(super) fn open(spec: &str, options: &Options<'_>) -> Result<Arc<dyn Source>> {
+    let base = options.0.as_ref().map_or(Path::new(""), Node::folder);
+    match spec.split_once("://") {
+        None => Ok(Arc::new(Folder::new(resolve(base, spec)))),
+        Some((scheme, _)) => Err(ErrorCode::ConfigurationInvalid
+            .error(format_args!("no source has the scheme `{scheme}`"))),
+    }
+}
+
+/// A name for a source that was given none.
+pub(super) fn short_name(spec: &str) -> String {
+    let host = url::Url::parse(spec).ok().and_then(|url| url.host_str().map(str::to_owned));
+    let word = host.or_else(|| {
+        let path = std::path::absolute(spec).ok()?;
+        Some(path.file_name()?.to_string_lossy().into_owned())
+    });
+    word.and_then(|word| SkillName::normalise(&word))
+        .map_or("source".into(), |name| name.to_string())
+}
+
+/// A source that couldn't be set up.
+struct Unusable(Error);
+
+#[async_trait]
+impl Source for Unusable {
+    fn location(&self) -> String {
+        "(not usable as configured)".into()
+    }
+
+    async fn list(&self, _: Query<'_>) -> Result<Listing> {
+        Err(self.0.clone())
+    }
+
+    async fn fetch(&self, _: &Release, _: &Limits) -> Result<Artifact> {
+        Err(self.0.clone())
+    }
+}

@@ -1,0 +1,85 @@
+//! Putting together the config file, the environment and what the program overrides.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Skills;
+use super::agent::Agent;
+use super::node::Document;
+use super::sources::Sources;
+use crate::error::Result;
+use crate::session::Client;
+use crate::source::Source;
+use crate::sync::blocking;
+
+/// Sets up [`Skills`].
+#[derive(Default)]
+#[must_use]
+pub struct SkillsBuilder {
+    config: Option<PathBuf>,
+    sources: Vec<(String, Arc<dyn Source>)>,
+    specs: Vec<String>,
+    cache_dir: Option<PathBuf>,
+    stale: Option<Duration>,
+}
+
+impl SkillsBuilder {
+    /// Reads sources and agents from a YAML file.
+    pub fn config(self, path: impl Into<PathBuf>) -> Self {
+        Self { config: Some(path.into()), ..self }
+    }
+
+    /// Registers a source that agents can name. It replaces one of that name in the file.
+    pub fn source(mut self, name: impl Into<String>, source: impl Source) -> Self {
+        self.sources.push((name.into(), Arc::new(source)));
+        self
+    }
+
+    /// Opens every session on these sources instead of the configured ones, as `--source` does.
+    /// Each is a source's name, a folder or a URL.
+    pub fn use_sources(self, specs: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { specs: specs.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Keeps the disk cache in `folder`, whatever the file and the environment say.
+    pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache_dir: Some(folder.into()), ..self }
+    }
+
+    /// Sets every source's `stale`.
+    pub fn stale(self, max_age: Duration) -> Self {
+        Self { stale: Some(max_age), ..self }
+    }
+
+    /// Reads and checks the config. No source is contacted.
+    pub async fn build(self) -> Result<Skills> {
+        blocking(move || self.read()).await
+    }
+
+    fn read(self) -> Result<Skills> {
+        let document = self.config.as_deref().map(Document::read).transpose()?;
+        let root = document.as_ref().map(Document::root);
+        root.iter().try_for_each(|root| root.no_near_miss(&["sources", "agents"]))?;
+        let section = |key| root.as_ref()?.get(key);
+
+        let mut sources = Sources::read(section("sources"))?;
+        self.sources.into_iter().for_each(|(name, source)| sources.insert(name, source, None));
+        sources.choose(&self.specs)?;
+
+        let agents = section("agents").map_or(Ok(Vec::new()), |agents| agents.entries())?;
+        let agents = agents.iter().map(|(name, agent)| Agent::read(name, agent, &sources));
+        Ok(Skills {
+            agents: agents.collect::<Result<_>>()?,
+            sources: sources.all().into(),
+            client: sources.register(Client::builder(), self.stale).build()?,
+        })
+    }
+}
+
+impl fmt::Debug for SkillsBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SkillsBuilder").field("config", &self.config).finish_non_exhaustive()
+    }
+}

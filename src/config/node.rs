@@ -1,0 +1,231 @@
+//! Reading values out of the config file, so that every error names its line and its path.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::error::{Error, ErrorCode, Result};
+use crate::skill::too_large;
+use crate::{suggest, yaml};
+
+const MAX_BYTES: u64 = 4 << 20;
+
+pub(super) struct Document {
+    file: PathBuf,
+    text: String,
+    value: Value,
+}
+
+impl Document {
+    pub(super) fn read(file: &Path) -> Result<Arc<Self>> {
+        let invalid =
+            |why: &dyn Display| ErrorCode::ConfigurationInvalid.error(why).at(file.display());
+        let text = read_text(file).map_err(|error| invalid(&error))?;
+        let value = yaml::parse(&text).map_err(|error| {
+            let line = error.location().map_or(1, |place| place.line());
+            let has_tab = text.lines().nth(line - 1).is_some_and(|line| line.contains('\t'));
+            let advice = if has_tab { "; YAML can't be indented with tabs" } else { "" };
+            let message = format!("{}:{line}: {error}{advice}", file.display());
+            ErrorCode::ConfigurationInvalid.error(message)
+        })?;
+        Ok(Arc::new(Self { file: file.to_owned(), text, value }))
+    }
+
+    pub(super) fn root(self: &Arc<Self>) -> Node<'_> {
+        Node { document: self, path: Vec::new(), value: &self.value }
+    }
+
+    /// `file:line: the.path`
+    fn place(&self, path: &[String]) -> String {
+        let file = self.file.display();
+        match yaml::line_of(&self.text, path) {
+            Some(line) if !path.is_empty() => format!("{file}:{line}: {}", path.join(".")),
+            _ => file.to_string(),
+        }
+    }
+}
+
+/// A small text file, such as the config or a prompt.
+pub(super) fn read_text(file: &Path) -> Result<String> {
+    use std::io::Read;
+    let mut bytes = Vec::new();
+    let read =
+        std::fs::File::open(file).and_then(|f| f.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| ErrorCode::Io.error(error))? as u64 > MAX_BYTES {
+        return Err(too_large("the file", MAX_BYTES));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(ErrorCode::Io.error("the file is not UTF-8 text; save it as UTF-8")),
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Node<'a> {
+    document: &'a Arc<Document>,
+    path: Vec<String>,
+    pub value: &'a Value,
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn error(&self, message: impl Display) -> Error {
+        self.locate(ErrorCode::ConfigurationInvalid.error(message))
+    }
+
+    pub(super) fn locate(&self, error: Error) -> Error {
+        error.at(self.document.place(&self.path))
+    }
+
+    /// Says later where a key under this one is, without the cost of finding out now.
+    pub(super) fn places(&self) -> impl Fn(&str) -> String + Send + Sync + 'static {
+        let (document, path) = (self.document.clone(), self.path.clone());
+        let keys: Vec<_> =
+            self.value.as_object().into_iter().flat_map(|map| map.keys().cloned()).collect();
+        move |key| {
+            let below = keys.iter().filter(|present| *present == key);
+            document.place(&path.iter().chain(below).cloned().collect::<Vec<_>>())
+        }
+    }
+
+    /// The folder that the file's relative paths start from.
+    pub(super) fn folder(&self) -> &'a Path {
+        self.document.file.parent().unwrap_or(Path::new(""))
+    }
+
+    /// A key without a value counts as absent.
+    pub(super) fn get(&self, key: &str) -> Option<Self> {
+        Some(self.child(key, self.value.get(key).filter(|value| !value.is_null())?))
+    }
+
+    /// Reads a key with `read`, if it is there.
+    pub(super) fn read<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.get(key).as_ref().map(read).transpose()
+    }
+
+    pub(super) fn entries(&self) -> Result<Vec<(&'a str, Self)>> {
+        match self.value {
+            Value::Object(map) => {
+                Ok(map.iter().map(|(k, v)| (k.as_str(), self.child(k, v))).collect())
+            }
+            Value::Null => Ok(Vec::new()),
+            _ => Err(self.error("expected `key: value` lines here")),
+        }
+    }
+
+    /// Refuses any key but these.
+    pub(super) fn only(&self, keys: &[&str]) -> Result<()> {
+        match self.entries()?.into_iter().find(|(key, _)| !keys.contains(key)) {
+            Some((key, node)) => {
+                Err(node
+                    .error(format_args!("unknown key{}", suggest::hint(key, keys.iter().copied()))))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Among the host's keys, refuses one that is almost certainly meant to be one of `ours`.
+    pub(super) fn no_near_miss(&self, ours: &[&str]) -> Result<()> {
+        let fold = |key: &str| key.to_lowercase().replace(['_', '-'], "");
+        for (key, node) in self.entries()?.into_iter().filter(|(key, _)| !ours.contains(key)) {
+            let is_meant = |our: &&&str| fold(our) == fold(key) && self.value.get(**our).is_none();
+            if let Some(meant) = ours.iter().find(is_meant) {
+                return Err(node.error(format_args!("did you mean `{meant}`?")));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn text(&self) -> Result<String> {
+        match self.value {
+            Value::String(text) => Ok(text.trim().to_owned()),
+            Value::Number(_) | Value::Bool(_) => Ok(self.value.to_string()),
+            _ => Err(self.error("expected one value")),
+        }
+    }
+
+    /// Text with `${NAME}` and `${NAME:-default}` taken from the environment.
+    pub(super) fn expanded(&self) -> Result<String> {
+        let text = self.text()?;
+        let mut pieces = text.split("${");
+        let mut expanded = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (variable, rest) =
+                piece.split_once('}').ok_or_else(|| self.error("`${` has no `}`"))?;
+            let (name, default) =
+                variable.split_once(":-").map_or((variable, None), |(n, d)| (n, Some(d)));
+            let value = std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+            let unset = || self.error(format_args!("the environment variable {name} is not set"));
+            expanded.extend([value.as_deref().or(default).ok_or_else(unset)?.trim(), rest]);
+        }
+        Ok(expanded)
+    }
+
+    /// A list, a single value, or values with commas between them.
+    pub(super) fn list(&self) -> Result<Vec<String>> {
+        match self.value {
+            Value::Array(items) => {
+                let items = items.iter().filter(|item| !item.is_null());
+                items.map(|value| Self { value, ..self.clone() }.text()).collect()
+            }
+            Value::Null => Ok(Vec::new()),
+            Value::Object(_) => Err(self.error("expected a list of names")),
+            _ => {
+                let text = self.text()?;
+                Ok(text
+                    .split(',')
+                    .map(str::trim)
+                    .filter(|s| !s.is_empty())
+                    .map(Into::into)
+                    .collect())
+            }
+        }
+    }
+
+    pub(super) fn flag(&self) -> Result<bool> {
+        match self.text().unwrap_or_default().to_lowercase().as_str() {
+            "true" | "yes" | "on" => Ok(true),
+            "false" | "no" | "off" => Ok(false),
+            _ => Err(self.error("expected `true` or `false`")),
+        }
+    }
+
+    pub(super) fn number(&self) -> Result<usize> {
+        let text = self.expanded()?.replace('_', "");
+        text.parse().map_err(|_| self.error("expected a whole number, such as 4000"))
+    }
+
+    pub(super) fn duration(&self) -> Result<Duration> {
+        let parsed = humantime::parse_duration(&self.expanded()?);
+        parsed.map_err(|_| self.error("expected a duration with its unit, such as `30s` or `1h`"))
+    }
+
+    pub(super) fn size(&self) -> Result<u64> {
+        let parsed = self.expanded()?.parse::<bytesize::ByteSize>();
+        Ok(parsed.map_err(|_| self.error("expected a size, such as `512MiB`"))?.as_u64())
+    }
+
+    pub(super) fn path(&self) -> Result<PathBuf> {
+        Ok(resolve(self.folder(), &self.expanded()?))
+    }
+
+    fn child(&self, key: &str, value: &'a Value) -> Self {
+        let path = self.path.iter().cloned().chain([key.to_owned()]).collect();
+        Self { document: self.document, path, value }
+    }
+}
+
+/// A path as typed, from `base` or from `~`.
+pub(super) fn resolve(base: &Path, typed: &str) -> PathBuf {
+    match (typed.strip_prefix("~/"), dirs::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ if base.as_os_str().is_empty() => typed.into(),
+        _ => base.join(typed).components().collect(),
+    }
+}

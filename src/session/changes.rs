@@ -1,0 +1,86 @@
+//! What the sources have done since a session opened.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Session, SessionBuilder};
+use crate::catalog::{Entry, Range};
+use crate::error::{ErrorCode, Result};
+
+/// How a new session's skills would differ from this one's. Each list holds ids, in name order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Changes {
+    /// Skills that this session doesn't have.
+    pub added: Vec<String>,
+    /// Skills that a new session would get other bytes of.
+    pub changed: Vec<String>,
+    /// Skills that a new session wouldn't have.
+    pub withdrawn: Vec<String>,
+}
+
+impl Changes {
+    /// Whether starting afresh would change nothing.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Session {
+    /// Asks the sources what has been added, changed or withdrawn since this session opened, so
+    /// that the host can decide to start a new one. This session stays as it is.
+    pub async fn changes(&self) -> Result<Changes> {
+        let opened = &self.0.opened;
+        let now = SessionBuilder::like(self.0.client.clone(), opened).refresh().await?;
+        if let Some((_, error)) = now.failures().next() {
+            return Err(error.clone());
+        }
+        let pins = opened.pins.iter().flat_map(|pins| &pins.skills);
+        let ranges: HashMap<_, _> =
+            pins.filter_map(|pin| Some((pin.id(), pin.range.as_deref()?))).collect();
+
+        let mut changes = Changes::default();
+        for old in self.catalog().all() {
+            let range = ranges.get(old.id()).map_or(Ok(None), |range| Range::parse(range))?;
+            let new = now.catalog().lookup(old.id());
+            match new.filter(|new| new.select(range.as_ref()).is_ok()) {
+                None => changes.withdrawn.push(old.id().to_owned()),
+                Some(new) if self.differs(old, &now, new, range.as_ref()).await? => {
+                    changes.changed.push(old.id().to_owned());
+                }
+                Some(_) => {}
+            }
+        }
+        if opened.pins.as_ref().is_none_or(|pins| pins.complete) {
+            let new = now.catalog().entries().filter(|new| self.catalog().get(new.id()).is_none());
+            changes.added = new.map(|entry| entry.id().to_owned()).collect();
+        }
+        Ok(changes)
+    }
+
+    async fn differs(
+        &self,
+        old: &Entry,
+        now: &Self,
+        new: &Arc<Entry>,
+        range: Option<&Range>,
+    ) -> Result<bool> {
+        let active = self.active(old).map(|skill| skill.digest());
+        // A folder's skill that was never read has only its SKILL.md to compare.
+        let Some(digest) = old.release.digest.or(active) else { return Ok(*old != **new) };
+        match new.select(range)?.digest {
+            Some(offered) => {
+                let is_offered =
+                    |digest| new.releases().any(|release| release.digest == Some(digest));
+                Ok(offered != digest || !active.is_none_or(is_offered))
+            }
+            None => match now.activate_entry(new, range).await {
+                Ok(skill) => Ok(skill.digest() != digest),
+                Err(error) if error.code() == ErrorCode::SkillInvalid => Ok(true),
+                Err(error) => Err(error),
+            },
+        }
+    }
+}
