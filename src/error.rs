@@ -77,6 +77,8 @@ error_codes! {
     BudgetExceeded = "budget_exceeded",
     /// A source's catalog can't be understood.
     CatalogInvalid = "catalog_invalid",
+    /// A write was made against a revision that is no longer the latest.
+    Conflict = "conflict",
     /// A setting is wrong, in the config file or in code.
     ConfigurationInvalid = "configuration_invalid",
     /// The bytes received aren't the ones that the catalog names.

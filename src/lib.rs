@@ -5,8 +5,10 @@ mod catalog;
 mod config;
 mod delivery;
 mod error;
+pub mod library;
 mod middleware;
 mod provider;
+pub mod search;
 mod session;
 mod skill;
 pub mod source;
@@ -21,7 +23,7 @@ mod yaml;
 
 pub use catalog::{Catalog, Entry, Release};
 pub use config::{Skills, SkillsBuilder};
-pub use delivery::{Decision, Delivery, Overflow, Plan, Policy};
+pub use delivery::*;
 pub use error::{Diagnostic, Error, ErrorCode, Result, Severity};
 pub use middleware::*;
 pub use provider::*;
@@ -29,4 +31,4 @@ pub use session::{Changes, Client, ClientBuilder, Session, SessionBuilder, Skill
 pub use skill::{Digest, Limits, Resource, SkillName};
 pub use tokens::{O200k, TokenCounter};
 pub use tool::{Media, ToolCall, ToolResult, ToolSpec};
-pub use toolkit::{Event, Hooks, Restored, Snapshot, Toolkit, ToolkitBuilder, Trigger};
+pub use toolkit::*;

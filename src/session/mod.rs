@@ -107,6 +107,10 @@ impl Session {
         Ok(Skill::new(entry.clone(), release, pin))
     }
 
+    pub(crate) fn client(&self) -> &Client {
+        &self.0.client
+    }
+
     fn active(&self, entry: &Entry) -> Option<Skill> {
         lock(&self.0.active).get(entry.id())?.get().cloned()
     }

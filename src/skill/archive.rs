@@ -3,10 +3,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Write};
 
 use bytes::Bytes;
+use flate2::Compression;
 use flate2::bufread::MultiGzDecoder;
+use flate2::write::GzEncoder;
 use tar::EntryType;
 
 use super::{File, Files, Limits, Quota, ResourcePath, is_manifest, too_large};
@@ -84,6 +86,13 @@ pub(crate) fn tar(files: &Files) -> Result<Vec<u8>> {
         archive.append_data(&mut header, path.as_str(), &*file.bytes).map_err(damaged)?;
     }
     archive.into_inner().map_err(damaged)
+}
+
+/// What we publish. The compressed bytes can differ between releases of this crate, so compare
+/// files, not digests, to tell whether a skill has changed.
+pub(crate) fn tar_gz(files: &Files) -> Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(&tar(files)?).and_then(|()| encoder.finish()).map_err(damaged)
 }
 
 fn is_web_page(artifact: &[u8]) -> bool {

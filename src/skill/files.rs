@@ -39,6 +39,12 @@ impl File {
     }
 }
 
+impl PartialEq for File {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes == other.bytes && self.executable == other.executable
+    }
+}
+
 /// A file that comes with a skill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]

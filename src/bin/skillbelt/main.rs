@@ -3,10 +3,13 @@
 mod call;
 mod context;
 mod export;
+mod library;
 mod list;
 mod lock;
 mod output;
 mod plan;
+mod run;
+mod search;
 mod show;
 mod validate;
 
@@ -42,12 +45,18 @@ enum Command {
     Plan(plan::Args),
     /// Call a skill tool as a model would
     Call(call::Args),
+    /// Run a task through a model, with the skills
+    Run(run::Args),
+    /// Find the skills that match a query
+    Search(search::Args),
     /// Check skills against the specification, and their links
     Validate(validate::Args),
     /// Write a skill's files to a folder
     Export(export::Args),
     /// Pin the current releases in a lock file, for --locked
     Lock,
+    #[command(flatten)]
+    Library(library::Command),
 }
 
 impl Command {
@@ -57,8 +66,11 @@ impl Command {
             Self::Show(args) => show::run(context, args).await,
             Self::Plan(args) => plan::run(context, args).await,
             Self::Call(args) => call::run(context, args).await,
+            Self::Run(args) => run::run(context, args).await,
+            Self::Search(args) => search::run(context, args).await,
             Self::Validate(args) => validate::run(context, args).await,
             Self::Export(args) => export::run(context, args).await,
+            Self::Library(command) => library::run(context, command).await,
             Self::Lock => lock::run(context).await,
         }
     }

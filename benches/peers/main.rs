@@ -1,0 +1,3 @@
+//! Every path, beside the peers.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Search quality and speed.
+
+fn main() {}

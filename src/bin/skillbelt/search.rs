@@ -1,0 +1,10 @@
+//! `skillbelt search`
+
+use skillbelt::{Error, ErrorCode, Result};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_: &crate::Context, _: Args) -> Result<()> {
+    Err(Error::new(ErrorCode::ConfigurationInvalid, "`search` is not built yet"))
+}

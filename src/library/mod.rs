@@ -1,0 +1,1 @@
+//! A writable library of skills.
