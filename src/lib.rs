@@ -32,3 +32,13 @@ pub use skill::{Digest, Limits, Resource, SkillName};
 pub use tokens::{O200k, TokenCounter};
 pub use tool::{Media, ToolCall, ToolResult, ToolSpec};
 pub use toolkit::*;
+
+/// The manual's Rust snippets compile and run as tests.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident = $file:literal,)*) => {$(#[doc = include_str!($file)] mod $name {})*};
+    }
+
+    pages! {}
+}
