@@ -1,0 +1,202 @@
+//! Reading and growing a conversation, by rules that hold for every API. Adding the prompt and
+//! the tools twice changes nothing, and nothing that a model has seen is ever rewritten.
+
+use serde_json::Value;
+
+use super::json::{any_string, check_error, contains, excerpt, invalid, items, text, texts};
+use super::{Api, Blocks, Hints, Stop, Turn};
+use crate::error::{ErrorCode, Result};
+use crate::tool::{ToolResult, ToolSpec};
+
+impl Api {
+    /// Refuses what can't be a request of this API, before anything is added to it.
+    pub(crate) fn check(self, request: &Value) -> Result<()> {
+        let key = self.dialect().history();
+        let is_valid = match (self, &request[key]) {
+            (_, Value::Array(_)) | (Self::Gemini, Value::Object(_)) => true,
+            (Self::OpenAiResponses, Value::String(_) | Value::Null) => {
+                request.is_object() && request.get("messages").is_none()
+            }
+            _ => false,
+        };
+        let problem = || invalid(format!("a request to {self} is an object with a list `{key}`"));
+        is_valid.then_some(()).ok_or_else(problem)
+    }
+
+    pub(crate) fn inject(
+        self,
+        request: &mut Value,
+        blocks: Blocks,
+        tools: &[ToolSpec],
+        hints: &Hints,
+    ) -> Result<()> {
+        // A copy of the name, since the request is edited while the model is consulted.
+        let named = Value::from(hints.model_of(request).name);
+        let model = hints.model(&named);
+        let dialect = self.dialect();
+        let missing = self.undeclared(request, tools)?;
+        if !missing.is_empty()
+            && let Some(reason) = dialect.refuses_tools(request, model)
+        {
+            return Err(invalid(format!("this request can't carry the skill tools: {reason}")));
+        }
+        if blocks.iter().next().is_some() {
+            dialect.add_prompt(request, blocks, model)?;
+        }
+        if !missing.is_empty() {
+            dialect.declarations(request)?.extend(missing);
+        }
+        Ok(())
+    }
+
+    fn undeclared(self, request: &Value, tools: &[ToolSpec]) -> Result<Vec<Value>> {
+        let declared = self.dialect().declared(request);
+        let mut missing = Vec::new();
+        for tool in tools {
+            match declared.iter().find(|other| tool_name(other) == Some(&tool.name)) {
+                None => missing.push(self.dialect().declare(tool)),
+                Some(other) if declares(other, tool) => {}
+                Some(_) => {
+                    return Err(invalid(format!(
+                        "the request has another tool named `{}`; rename that one or the skill \
+                         tool, or, if an earlier toolkit added it, go on with that toolkit",
+                        tool.name
+                    )));
+                }
+            }
+        }
+        Ok(missing)
+    }
+
+    /// Lifts a `tool_choice` that only our tools can satisfy, under which the model could never
+    /// answer. One that a tool of the host's can satisfy is the host's business.
+    pub(crate) fn unforce(self, request: &mut Value, is_ours: impl Fn(&str) -> bool) {
+        let dialect = self.dialect();
+        let Some(mut names) = dialect.forced(request) else { return };
+        if names.is_empty() {
+            let tools = dialect.declared(request).into_iter();
+            let tools = tools.filter(|tool| tool.get("cachePoint").is_none());
+            names = tools.map(|tool| tool_name(tool).unwrap_or_default()).collect();
+        }
+        if names.into_iter().all(is_ours) {
+            dialect.unforce(request);
+        }
+    }
+
+    pub(crate) fn set_streaming(self, request: &mut Value, streaming: bool) {
+        self.dialect().set_streaming(request, streaming);
+    }
+
+    pub(crate) fn read(self, response: &Value) -> Result<Turn> {
+        check_error(response)?;
+        let mut turn = self.dialect().read(response).ok_or_else(|| {
+            let found = excerpt(&response.to_string());
+            ErrorCode::ResponseInvalid.error(format!("not a response from {self}: {found}"))
+        })?;
+        if turn.stop == Stop::CutOff && !turn.calls.is_empty() {
+            turn.calls.clear();
+            turn.stop = Stop::CutOffInCall;
+        }
+        Ok(turn)
+    }
+
+    /// Appends a response, which was read as `turn`, and exactly one result for each call.
+    pub(crate) fn extend(
+        self,
+        request: &mut Value,
+        response: Value,
+        turn: &Turn,
+        mut results: Vec<&ToolResult>,
+        hints: &Hints,
+    ) -> Result<()> {
+        self.check(request)?;
+        // Gemini pairs them by position, so they go in the order of the calls.
+        for (at, call) in turn.calls.iter().enumerate() {
+            let answers =
+                |result: &&ToolResult| result.call_id == call.id && result.name == call.name;
+            let found = results[at..].iter().position(answers).ok_or_else(|| {
+                invalid(format!("the call `{}` of `{}` has no result", call.id, call.name))
+            })?;
+            results[at..=at + found].rotate_right(1);
+        }
+        if let Some(extra) = results.get(turn.calls.len()) {
+            return Err(invalid(format!("no open call has the id `{}`", extra.call_id)));
+        }
+        match turn.stop {
+            Stop::CutOffInCall => Ok(()),
+            _ => self.dialect().extend(request, response, &results, hints),
+        }
+    }
+
+    /// What the user said first, unless that part of the conversation is kept by the provider.
+    pub(crate) fn task(self, request: &Value) -> Option<String> {
+        if !request["previous_response_id"].is_null() {
+            return None;
+        }
+        let history = &request[self.dialect().history()];
+        let content = match history {
+            Value::String(_) => history,
+            _ => items(history).iter().find_map(|message| match message.get("parts") {
+                Some(parts) => (message["role"] != "model").then_some(parts),
+                None => (message["role"] == "user").then(|| &message["content"]),
+            })?,
+        };
+        Some(texts(content).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// Whether the model is sure to see `body`, whole, in this request's conversation.
+    pub(crate) fn holds(self, request: &Value, body: &str) -> bool {
+        // Either one lets the provider drop old turns without our seeing it.
+        if request["truncation"] == "auto" || !request["context_management"].is_null() {
+            return false;
+        }
+        let finder = memchr::memmem::Finder::new(body);
+        let has_body =
+            |text: &str| text.len() >= body.len() && finder.find(text.as_bytes()).is_some();
+        let messages = items(&request[self.dialect().history()]);
+        let found = messages.iter().rposition(|message| any_string(message, &has_body));
+        found.is_some_and(|at| !messages[at..].iter().any(is_compaction))
+    }
+}
+
+/// Whether `block` is anywhere in a request.
+pub(crate) fn mentions(request: &Value, block: &str) -> bool {
+    any_string(request, &|text| contains(text, block))
+}
+
+/// A provider's own summary, which stands in for everything before it.
+fn is_compaction(message: &Value) -> bool {
+    let blocks = items(&message["content"]);
+    blocks.iter().chain([message]).any(|block| block["type"] == "compaction")
+}
+
+/// The part of a declaration that has the name, which some APIs wrap.
+fn definition(tool: &Value) -> &Value {
+    let mut fields = tool.as_object().into_iter().flatten();
+    let wrapper =
+        fields.find(|(key, _)| matches!(key.as_str(), "function" | "custom" | "toolSpec"));
+    wrapper.map_or(tool, |(_, definition)| definition)
+}
+
+pub(super) fn tool_name(tool: &Value) -> Option<&str> {
+    definition(tool)["name"].as_str()
+}
+
+/// Whether `declared` is our declaration of `tool`, whatever marker the host has put on it since.
+fn declares(declared: &Value, tool: &ToolSpec) -> bool {
+    let definition = definition(declared);
+    let mut fields = definition.as_object().into_iter().flat_map(|fields| fields.values());
+    text(&definition["description"]) == tool.description
+        && fields.any(|field| field.get("json").unwrap_or(field) == &tool.parameters)
+}
+
+/// `tool_choice` as both of OpenAI's APIs spell it.
+pub(super) fn forced_by_openai(request: &Value) -> Option<Vec<&str>> {
+    let choice = request.get("tool_choice")?;
+    let allowed = choice.get("allowed_tools").unwrap_or(choice);
+    if choice == "required" || allowed["mode"] == "required" {
+        let tools = items(&allowed["tools"]).iter();
+        return Some(tools.map(|tool| tool_name(tool).unwrap_or_default()).collect());
+    }
+    Some(vec![tool_name(choice)?])
+}

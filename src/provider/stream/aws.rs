@@ -1,0 +1,98 @@
+//! Amazon's binary event stream, with both checksums verified. A message is its length, its
+//! headers' length, a checksum of those two, the headers, the payload and a checksum of it all.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::{Frame, broken, check_size};
+use crate::error::Result;
+use crate::provider::json::{object, reported, text};
+
+const PRELUDE: usize = 12;
+const CHECKSUM: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Parser {
+    buffer: Vec<u8>,
+}
+
+impl Parser {
+    pub(super) fn push(
+        &mut self,
+        bytes: &[u8],
+        mut accept: impl FnMut(Frame) -> Result<()>,
+    ) -> Result<()> {
+        self.buffer.extend_from_slice(bytes);
+        let mut rest = self.buffer.as_slice();
+        while let Some(prelude) = rest.get(..PRELUDE) {
+            let (length, headers) = (number(&verified(prelude)?[..4]), number(&prelude[4..8]));
+            check_size(length)?;
+            let Some((message, after)) = rest.split_at_checked(length) else { break };
+            let parts =
+                verified(message)?.get(PRELUDE..).and_then(|body| body.split_at_checked(headers));
+            let (headers, payload) = parts.ok_or_else(damaged)?;
+            accept(frame(headers, payload)?)?;
+            rest = after;
+        }
+        self.buffer.drain(..self.buffer.len() - rest.len());
+        Ok(())
+    }
+}
+
+fn frame(headers: &[u8], payload: &[u8]) -> Result<Frame> {
+    let headers = string_headers(headers).ok_or_else(damaged)?;
+    let data = match payload {
+        [] => Value::Null,
+        payload => serde_json::from_slice(payload).map_err(|_| damaged())?,
+    };
+    if matches!(text(&headers[":message-type"]), "exception" | "error") {
+        let kind = headers.get(":exception-type").unwrap_or(&headers[":error-code"]);
+        let message = data.get("message").unwrap_or(&headers[":error-message"]);
+        return Err(reported(&json!({"type": kind, "message": message})));
+    }
+    match (text(&headers[":event-type"]), data["bytes"].as_str()) {
+        // `InvokeModel` wraps the model's own event.
+        ("chunk", Some(encoded)) => {
+            let event = BASE64_STANDARD.decode(encoded).map_err(|_| damaged())?;
+            let data: Value = serde_json::from_slice(&event).map_err(|_| damaged())?;
+            Ok(Frame { name: text(&data["type"]).into(), data })
+        }
+        (name, _) => Ok(Frame { name: name.into(), data: object([(name, data)]) }),
+    }
+}
+
+fn string_headers(mut bytes: &[u8]) -> Option<Value> {
+    const STRING: u8 = 7;
+    let mut headers = Value::Null;
+    while let Some(&length) = bytes.split_off_first() {
+        let name = bytes.split_off(..usize::from(length))?;
+        let kind = *bytes.split_off_first()?;
+        let length = match kind {
+            0 | 1 => 0,
+            2..=5 => 1 << (kind - 2),
+            6 | STRING => number(bytes.split_off(..2)?),
+            8 => 8,
+            9 => 16,
+            _ => return None,
+        };
+        let value = bytes.split_off(..length)?;
+        if kind == STRING {
+            headers[str::from_utf8(name).ok()?] = str::from_utf8(value).ok()?.into();
+        }
+    }
+    Some(headers)
+}
+
+/// What comes before a trailing checksum, if that matches.
+fn verified(bytes: &[u8]) -> Result<&[u8]> {
+    let (body, checksum) = bytes.split_last_chunk::<CHECKSUM>().ok_or_else(damaged)?;
+    (crc32fast::hash(body) == u32::from_be_bytes(*checksum)).then_some(body).ok_or_else(damaged)
+}
+
+fn number(big_endian: &[u8]) -> usize {
+    big_endian.iter().fold(0, |number, &byte| number << 8 | usize::from(byte))
+}
+
+fn damaged() -> crate::Error {
+    broken("a message in the Bedrock event stream is damaged")
+}
