@@ -25,8 +25,10 @@ pub use catalog::{Catalog, Entry, Release};
 pub use config::{Skills, SkillsBuilder};
 pub use delivery::*;
 pub use error::{Diagnostic, Error, ErrorCode, Result, Severity};
-pub use middleware::*;
-pub use provider::*;
+#[cfg(feature = "tower")]
+pub use middleware::MiddlewareService;
+pub use middleware::{Cause, Middleware, Reply, Round, RunError, StreamEvent};
+pub use provider::{Api, Usage};
 pub use session::{Changes, Client, ClientBuilder, Session, SessionBuilder, Skill};
 pub use skill::{Digest, Limits, Resource, SkillName};
 pub use tokens::{O200k, TokenCounter};

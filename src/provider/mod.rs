@@ -17,5 +17,6 @@ pub(crate) mod stream;
 pub use api::Api;
 pub use dialect::Usage;
 pub(crate) use dialect::{Blocks, Stop, Turn};
+pub(crate) use json::excerpt;
 pub(crate) use model::Hints;
 pub(crate) use request::mentions;
