@@ -1,1 +1,6 @@
-//! Stand-ins for tests.
+//! Stand-ins for tests and demonstrations: a scripted model that holds requests to the providers'
+//! rules, and a thin sender for trying a real one.
+
+mod model;
+
+pub use model::{Model, ScriptedModel, Seen, Turn};

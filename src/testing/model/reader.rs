@@ -1,0 +1,89 @@
+//! A scripted user of skills. It goes by word overlap, and knows only the prompt and the results
+//! that it is sent, in their default wording.
+
+use std::collections::HashSet;
+
+use rust_stemmers::{Algorithm, Stemmer};
+use serde_json::json;
+
+use super::{Seen, Turn};
+
+const LOAD: &str = "load_skill_reference";
+const READ: &str = "read_resource";
+
+pub(super) fn decide(seen: &Seen) -> Turn {
+    let task = words(seen.user.last().map_or("", String::as_str));
+    let answered = |tool| seen.answered.iter().rfind(|(call, _)| call.name == tool);
+    let offers = |tool| seen.tools.iter().any(|offered| offered == tool);
+
+    let Some((load, skill)) = answered(LOAD) else {
+        let listing = sections(&seen.system, "<available_skills>", "</available_skills>");
+        let fitting = closest(&task, listing).and_then(|entry| entry.split_once(": "));
+        if let Some((name, _)) = fitting.filter(|_| offers(LOAD)) {
+            return Turn::call(LOAD, json!({"name": name}));
+        }
+        return match closest(&task, instructions(&seen.system)) {
+            Some(line) => answer(format!("A skill in my prompt says: {line}")),
+            None => answer("No skill shares a word with this task.".into()),
+        };
+    };
+    let name = load.arguments["name"].as_str().unwrap_or_default();
+    if skill.is_error {
+        return answer(format!("Loading {name} failed: {}", skill.text));
+    }
+    let mut said = format!("The skill {name} says: {}", quote(&task, instructions(&skill.text)));
+    match (answered(READ), named_file(&skill.text)) {
+        (None, Some(path)) if offers(READ) => {
+            return Turn::call(READ, json!({"skill": name, "path": path}));
+        }
+        (Some((read, file)), _) => {
+            let path = read.arguments["path"].as_str().unwrap_or_default();
+            said +=
+                &format!("\nIts file {path} says: {}", quote(&task, file.text.lines().collect()));
+        }
+        _ => {}
+    }
+    answer(said)
+}
+
+fn answer(text: String) -> Turn {
+    Turn::text(format!("[scripted] {text}"))
+}
+
+/// The lines between each line that starts with `open` and the next `close`.
+fn sections<'a>(text: &'a str, open: &str, close: &str) -> Vec<&'a str> {
+    let inside = |section: &'a str| section.split(close).next().unwrap_or_default().lines().skip(1);
+    text.split(open).skip(1).flat_map(inside).collect()
+}
+
+fn instructions(text: &str) -> Vec<&str> {
+    sections(text, "<skill_content", "</skill_content>")
+}
+
+/// The first of a loaded skill's listed files that its instructions mention.
+fn named_file(skill: &str) -> Option<&str> {
+    let (body, files) = skill.rsplit_once(&format!("{READ}:\n"))?;
+    let mut paths = files.lines().map(|line| line.trim_start_matches("- ").trim());
+    paths.find(|path| !path.is_empty() && body.contains(path))
+}
+
+fn quote<'a>(task: &HashSet<String>, mut lines: Vec<&'a str>) -> &'a str {
+    lines.retain(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    let first = lines.first().copied();
+    closest(task, lines).or(first).unwrap_or_default()
+}
+
+/// The earliest of the lines that share most words with the task, if any shares one.
+fn closest<'a>(task: &HashSet<String>, lines: Vec<&'a str>) -> Option<&'a str> {
+    let scored = lines.into_iter().rev().map(|line| (words(line).intersection(task).count(), line));
+    scored.filter(|&(shared, _)| shared > 0).max_by_key(|&(shared, _)| shared).map(|(_, line)| line)
+}
+
+/// Stems, without the shortest words, which are mostly grammar.
+fn words(text: &str) -> HashSet<String> {
+    let stemmer = Stemmer::create(Algorithm::English);
+    let words = text.split(|c: char| !c.is_alphanumeric());
+    let words = words
+        .filter(|word| word.len() > 3 || word.chars().all(char::is_uppercase) && word.len() > 1);
+    words.map(|word| stemmer.stem(&word.to_lowercase()).into_owned()).collect()
+}

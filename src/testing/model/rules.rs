@@ -1,0 +1,127 @@
+//! The providers' rules for a request, checked without the code that builds requests.
+
+use std::fmt::Display;
+
+use serde_json::{Value, json};
+
+use crate::error::{Error, ErrorCode, Result};
+use crate::provider::Api;
+
+const MARKERS: [&str; 3] = ["cache_control", "cachePoint", "prompt_cache_breakpoint"];
+
+pub(super) fn reject(reason: impl Display) -> Error {
+    ErrorCode::RequestInvalid.error(format!("the scripted model got a request that {reason}"))
+}
+
+pub(super) fn each(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+pub(super) fn history(api: Api, request: &Value) -> Result<Vec<Value>> {
+    let key = match api {
+        Api::OpenAiResponses => "input",
+        Api::Gemini => "contents",
+        _ => "messages",
+    };
+    match &request[key] {
+        Value::Array(messages) => Ok(messages.clone()),
+        Value::String(text) if key == "input" => Ok(vec![json!({"role": "user", "content": text})]),
+        _ => Err(reject(format!("has no list `{key}`"))),
+    }
+}
+
+/// A message's content as a list, whichever way it is written.
+pub(super) fn blocks(content: &Value) -> &[Value] {
+    match content {
+        Value::Array(blocks) => blocks,
+        Value::Null => &[],
+        one => std::slice::from_ref(one),
+    }
+}
+
+/// Four at most, and the one-hour ones first.
+pub(super) fn check_markers(api: Api, request: &Value) -> Result<()> {
+    let (key, tools) = match api {
+        Api::Anthropic => (MARKERS[0], &request["tools"]),
+        Api::BedrockConverse => (MARKERS[1], &request["toolConfig"]["tools"]),
+        _ => return Ok(()),
+    };
+    let content = each(&request["messages"]).flat_map(|message| each(&message["content"]));
+    let content = content.flat_map(|block| each(&block["content"]).chain([block]));
+    let holders = each(tools).chain(each(&request["system"])).chain(content).chain([request]);
+    let markers = holders.map(|holder| &holder[key]).filter(|marker| !marker.is_null());
+    let are_short: Vec<_> = markers.map(|marker| marker["ttl"] != "1h").collect();
+    if are_short.len() > 4 {
+        Err(reject("has more than four cache markers"))
+    } else if !are_short.is_sorted() {
+        Err(reject("has a one-hour cache marker after a five-minute one"))
+    } else {
+        Ok(())
+    }
+}
+
+/// What a model has seen, less what providers don't count as a change: cache markers, and a
+/// string in place of one text block.
+pub(super) struct Prefix {
+    setup: Vec<(&'static str, Vec<Value>)>,
+    messages: Vec<Value>,
+    /// The model's own turn, which must come next.
+    turn: Vec<Value>,
+}
+
+impl Prefix {
+    pub(super) fn of(request: &Value, messages: &[Value]) -> Self {
+        let setup = [
+            ("system prompt", &request["system"]),
+            ("system prompt", &request["systemInstruction"]),
+            ("system prompt", &request["system_instruction"]),
+            ("tools", &request["tools"]),
+            ("tools", &request["toolConfig"]["tools"]),
+        ];
+        let setup =
+            setup.map(|(name, value)| (name, blocks(value).iter().filter_map(bare).collect()));
+        Self { setup: setup.into(), messages: flatten(messages), turn: Vec::new() }
+    }
+
+    pub(super) fn expect(&mut self, turn: &[Value]) {
+        self.turn = flatten(turn);
+    }
+
+    /// The very same request again is a retry.
+    pub(super) fn check_extends(&self, before: &Self) -> Result<()> {
+        if let Some(((name, _), _)) =
+            self.setup.iter().zip(&before.setup).find(|(now, then)| now != then)
+        {
+            return Err(reject(format!("changes the {name} of the one before")));
+        }
+        match self.messages.strip_prefix(before.messages.as_slice()) {
+            None => Err(reject("changes the messages of the one before")),
+            Some(new) if new.is_empty() || new.starts_with(&before.turn) => Ok(()),
+            Some(_) => Err(reject("alters or leaves out the model's last turn")),
+        }
+    }
+}
+
+/// Each block of content, paired with the rest of its message.
+fn flatten(messages: &[Value]) -> Vec<Value> {
+    let mut flat = Vec::new();
+    for message in messages {
+        let mut envelope = message.as_object().cloned().unwrap_or_default();
+        let content =
+            envelope.remove("content").or_else(|| envelope.remove("parts")).unwrap_or_default();
+        flat.extend(blocks(&content).iter().filter_map(bare).map(|block| json!([envelope, block])));
+        if blocks(&content).is_empty() {
+            flat.push(envelope.into());
+        }
+    }
+    flat
+}
+
+fn bare(block: &Value) -> Option<Value> {
+    let Value::Object(mut fields) = block.clone() else { return Some(block.clone()) };
+    fields.retain(|key, _| !MARKERS.contains(&key.as_str()));
+    match fields.get("text") {
+        Some(text) if fields.keys().all(|key| key == "text" || key == "type") => Some(text.clone()),
+        _ => (!fields.is_empty()).then(|| fields.into()),
+    }
+}
