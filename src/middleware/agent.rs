@@ -1,5 +1,6 @@
 //! The host's handle on a conversation, and the plain driver of the loop.
 
+use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
@@ -7,7 +8,7 @@ use serde_json::Value;
 use super::exchange::Exchange;
 use super::{Cause, Reply, RunError};
 use crate::error::Result;
-use crate::provider::{Api, Blocks, Hints, mentions};
+use crate::provider::{Api, Blocks, Hints};
 use crate::sync::lock;
 use crate::toolkit::{Restored, Toolkit};
 
@@ -27,7 +28,7 @@ use crate::toolkit::{Restored, Toolkit};
 /// assert_eq!(reply.text(), "Hello.");
 /// # Ok(()) }
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Middleware {
     pub(super) api: Api,
     pub(super) hints: Arc<Hints>,
@@ -37,9 +38,8 @@ pub struct Middleware {
 }
 
 /// The toolkit for the conversation that opens with `text`.
-#[derive(Clone, Debug)]
 struct Task {
-    text: Option<Arc<str>>,
+    text: String,
     toolkit: Toolkit,
 }
 
@@ -130,7 +130,7 @@ impl Middleware {
         }
         // The conversation may now open with a summary, which is no new task.
         if let Some(task) = &mut *lock(&self.task) {
-            task.text = self.api.task(request).map(Arc::from);
+            task.text = self.api.task(request).unwrap_or_default();
         }
         Ok(restored)
     }
@@ -155,15 +155,27 @@ impl Middleware {
     /// gets another's task block.
     async fn toolkit_for(&self, request: &Value) -> Result<Toolkit> {
         let Some(text) = self.api.task(request) else { return Ok(self.toolkit()) };
-        let kept = lock(&self.task).clone().filter(|task| {
-            let (_, block) = task.toolkit.prompt_blocks();
-            task.text.as_deref() == Some(&text) || !block.is_empty() && mentions(request, block)
-        });
-        if let Some(task) = kept {
-            return Ok(task.toolkit);
+        let has = |block| self.api.instructs(request, block);
+        if let Some(task) = &*lock(&self.task)
+            && (task.text == text
+                || self.api.is_stored(request)
+                || self.api.instructs(request, task.toolkit.prompt_blocks().1))
+        {
+            return Ok(task.toolkit.clone());
         }
-        let toolkit = self.base.for_task(&text).await?;
-        *lock(&self.task) = Some(Task { text: Some(text.into()), toolkit: toolkit.clone() });
-        Ok(toolkit)
+        let planned = self.base.for_task(&text).await?;
+        // A prompt that was written for another opening, as before a compaction, stays as it is.
+        let (stable, block) = planned.prompt_blocks();
+        let is_late = !block.is_empty() && !has(block) && has(stable);
+        let toolkit = if is_late { &self.base } else { &planned };
+        *lock(&self.task) = Some(Task { text, toolkit: toolkit.clone() });
+        Ok(toolkit.clone())
+    }
+}
+
+/// Leaves out the task, which is the user's text.
+impl fmt::Debug for Middleware {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Middleware").field("api", &self.api).finish_non_exhaustive()
     }
 }

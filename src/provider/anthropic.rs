@@ -81,6 +81,8 @@ impl Dialect for Anthropic {
         turn.stop = match text(&response["stop_reason"]) {
             "end_turn" | "tool_use" | "stop_sequence" | "" => Stop::Finished,
             "pause_turn" => Stop::Paused,
+            // The host asked to be handed the conversation after each summary.
+            "compaction" => Stop::ForHost,
             _ => Stop::CutOff,
         };
         turn.usage = Usage::apart([

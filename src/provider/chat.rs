@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::dialect::{Blocks, Dialect, Stop, Turn, Usage};
 use super::json::{
-    append, field, flagged_text, items, list, list_or_string, object, overlay, place,
+    append, field, flagged_text, items, list, list_or_string, mentions, object, overlay, place,
     place_in_text, remove, take, text, texts,
 };
 use super::markers::{breakpoints, set_breakpoint};
@@ -136,7 +136,7 @@ pub(super) fn leading_instructions(messages: &[Value]) -> usize {
 /// The message that already has our prompt.
 pub(super) fn holder(messages: &[Value], blocks: Blocks) -> Option<usize> {
     let block = blocks.iter().next()?;
-    messages.iter().position(|message| super::mentions(&message["content"], block))
+    messages.iter().position(|message| mentions(&message["content"], block))
 }
 
 fn said(message: &Value) -> String {

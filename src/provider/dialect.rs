@@ -18,6 +18,11 @@ pub(super) trait Dialect: Sync {
         "messages"
     }
 
+    /// The fields beside the conversation that may hold the system prompt.
+    fn prompt_fields(&self) -> &'static [&'static str] {
+        &["system"]
+    }
+
     /// Puts each block in the system prompt unless it is there, and marks the stable one for
     /// the cache where the model takes a marker.
     fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: Model) -> Result<()>;
@@ -104,7 +109,7 @@ pub(crate) enum Stop {
     Finished,
     /// The provider paused while running its own tools, and goes on when it gets the turn back.
     Paused,
-    /// It awaits a result in a shape of the provider's own, which only the host can give.
+    /// It awaits something that only the host can give, such as an approval or a screenshot.
     ForHost,
     /// The token limit or a filter ended its text.
     CutOff,

@@ -27,6 +27,10 @@ impl Dialect for Gemini {
         "contents"
     }
 
+    fn prompt_fields(&self) -> &'static [&'static str] {
+        &SYSTEM
+    }
+
     fn add_prompt(&self, request: &mut Value, blocks: Blocks, _: Model) -> Result<()> {
         if !get(request, ["cachedContent", "cached_content"]).is_null() {
             return Err(invalid(

@@ -97,7 +97,7 @@ pub(super) fn place_in_text(prompt: &mut String, blocks: Blocks) {
     }
 }
 
-pub(super) fn contains(text: &str, part: &str) -> bool {
+fn contains(text: &str, part: &str) -> bool {
     // Text that we added is found at the end, without preparing a search.
     text.len() >= part.len()
         && (text.ends_with(part)
@@ -112,6 +112,10 @@ pub(super) fn any_string(value: &Value, test: &impl Fn(&str) -> bool) -> bool {
         Value::Object(fields) => fields.values().any(|field| any_string(field, test)),
         _ => false,
     }
+}
+
+pub(super) fn mentions(value: &Value, block: &str) -> bool {
+    any_string(value, &|text| contains(text, block))
 }
 
 /// The text of a message's content, be it a string or a list of parts.

@@ -19,4 +19,3 @@ pub use dialect::Usage;
 pub(crate) use dialect::{Blocks, Stop, Turn};
 pub(crate) use json::excerpt;
 pub(crate) use model::Hints;
-pub(crate) use request::mentions;

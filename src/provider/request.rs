@@ -3,7 +3,8 @@
 
 use serde_json::Value;
 
-use super::json::{any_string, check_error, contains, excerpt, invalid, items, text, texts};
+use super::chat::leading_instructions;
+use super::json::{any_string, check_error, excerpt, invalid, items, mentions, text, texts};
 use super::{Api, Blocks, Hints, Stop, Turn};
 use crate::error::{ErrorCode, Result};
 use crate::tool::{ToolResult, ToolSpec};
@@ -40,6 +41,12 @@ impl Api {
         {
             return Err(invalid(format!("this request can't carry the skill tools: {reason}")));
         }
+        if missing.is_empty() && self.has_other_version(request, blocks.stable) {
+            return Err(invalid(
+                "this conversation began with other skills or settings, and its prompt can't \
+                 change; carry it on with a toolkit resumed from its snapshot",
+            ));
+        }
         if blocks.iter().next().is_some() {
             dialect.add_prompt(request, blocks, model)?;
         }
@@ -47,6 +54,21 @@ impl Api {
             dialect.declarations(request)?.extend(missing);
         }
         Ok(())
+    }
+
+    /// Whether the system prompt has a block that opens as `block` does and then differs.
+    fn has_other_version(self, request: &Value, block: &str) -> bool {
+        let opening = block.lines().next().unwrap_or_default();
+        // A host's own template may open with a few words that its system prompt has too.
+        opening.len() >= 40 && !self.instructs(request, block) && self.instructs(request, opening)
+    }
+
+    /// Whether the system prompt holds `block`, which isn't empty.
+    pub(crate) fn instructs(self, request: &Value, block: &str) -> bool {
+        let holds = |value: &Value| !block.is_empty() && mentions(value, block);
+        let messages = items(&request[self.dialect().history()]);
+        self.dialect().prompt_fields().iter().any(|key| holds(&request[key]))
+            || messages[..leading_instructions(messages)].iter().any(holds)
     }
 
     fn undeclared(self, request: &Value, tools: &[ToolSpec]) -> Result<Vec<Value>> {
@@ -128,7 +150,13 @@ impl Api {
         }
     }
 
-    /// What the user said first, unless that part of the conversation is kept by the provider.
+    /// Whether the provider keeps the earlier turns, so that the request holds only the new ones.
+    pub(crate) fn is_stored(self, request: &Value) -> bool {
+        self == Self::OpenAiResponses
+            && !(request["previous_response_id"].is_null() && request["conversation"].is_null())
+    }
+
+    /// What the user said first. A request that goes on from an earlier response doesn't show it.
     pub(crate) fn task(self, request: &Value) -> Option<String> {
         if !request["previous_response_id"].is_null() {
             return None;
@@ -157,11 +185,6 @@ impl Api {
         let found = messages.iter().rposition(|message| any_string(message, &has_body));
         found.is_some_and(|at| !messages[at..].iter().any(is_compaction))
     }
-}
-
-/// Whether `block` is anywhere in a request.
-pub(crate) fn mentions(request: &Value, block: &str) -> bool {
-    any_string(request, &|text| contains(text, block))
 }
 
 /// A provider's own summary, which stands in for everything before it.

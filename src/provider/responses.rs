@@ -24,6 +24,10 @@ impl Dialect for Responses {
         "input"
     }
 
+    fn prompt_fields(&self) -> &'static [&'static str] {
+        &["instructions"]
+    }
+
     /// A developer message, because `instructions` can't hold a breakpoint.
     fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: Model) -> Result<()> {
         if !request["previous_response_id"].is_null() {
