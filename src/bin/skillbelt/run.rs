@@ -1,5 +1,7 @@
 //! `skillbelt run`: the answer goes to standard output, and the steps to standard error.
 
+use std::time::Duration;
+
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 use skillbelt::testing::Model;
@@ -30,6 +32,9 @@ pub struct Args {
     /// Give up after this many model requests
     #[arg(long, value_name = "N", default_value_t = 16)]
     max_rounds: usize,
+    /// Give up on a model request that isn't complete after this long
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = humantime::parse_duration)]
+    timeout: Duration,
     #[command(flatten)]
     options: plan::Options,
 }
@@ -40,6 +45,7 @@ A local server needs none. With no key, base URL or model, a scripted model answ
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
     let model = Model::choose(args.api, args.base_url.as_deref(), args.model.as_deref())?;
+    let model = model.timeout(args.timeout);
     let toolkit = args.options.toolkit(context, args.model.as_deref()).await?;
     let agent = model.middleware(toolkit).max_rounds(args.max_rounds);
     let (request, is_for_person) = (model.request(&args.task), !context.json);

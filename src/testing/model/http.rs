@@ -3,23 +3,26 @@
 
 use std::env;
 use std::fmt;
+use std::future::ready;
+use std::iter::successors;
 use std::time::Duration;
 
-use bytes::Bytes;
-use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
+use humantime::format_duration;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use reqwest::header::HeaderValue;
-use reqwest::{Client, StatusCode, redirect};
+use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::{Client, Response, StatusCode, redirect};
 use serde_json::Value;
 use url::{Host, Url};
 
+use super::secrets::{Chunks, Secrets};
 use crate::error::{Error, ErrorCode, Result};
 use crate::provider::{Api, excerpt};
 
-const MAX_RESPONSE_BYTES: usize = 64 << 20;
-/// An unstreamed answer is silent until it is whole. The SDKs wait as long.
-const SILENCE: Duration = Duration::from_secs(600);
+/// A stream spends a few hundred bytes on each token.
+const STREAM_BYTES: usize = 64 << 20;
+const WHOLE_BYTES: usize = 16 << 20;
+const REASON_BYTES: usize = 1 << 20;
 const SEGMENT: &AsciiSet = &CONTROLS.add(b'/').add(b':').add(b'%');
 
 #[derive(Clone)]
@@ -27,10 +30,10 @@ pub(super) struct Http {
     api: Api,
     client: Client,
     base: Url,
-    key: Option<Key>,
+    secrets: Secrets,
+    pub timeout: Duration,
 }
 
-#[derive(Clone)]
 struct Key {
     header: &'static str,
     secret: String,
@@ -76,10 +79,8 @@ fn default_base_url(api: Api) -> String {
         Api::Gemini => "https://generativelanguage.googleapis.com".into(),
         Api::BedrockConverse => {
             let region = variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION"));
-            format!(
-                "https://bedrock-runtime.{}.amazonaws.com",
-                region.as_deref().unwrap_or("us-east-1")
-            )
+            let region = region.as_deref().unwrap_or("us-east-1");
+            format!("https://bedrock-runtime.{region}.amazonaws.com")
         }
     }
 }
@@ -104,54 +105,71 @@ impl Http {
             })?;
         // A redirect would take a key in a header of the provider's own along with it.
         let client = Client::builder().redirect(redirect::Policy::none());
-        let client = client.connect_timeout(Duration::from_secs(10)).read_timeout(SILENCE);
+        let client = client
+            .connect_timeout(Duration::from_secs(10))
+            .default_headers(headers(api, key.as_ref())?);
         let client = if is_loopback(&base) { client.no_proxy() } else { client };
         let client =
             client.build().map_err(|error| ErrorCode::ConfigurationInvalid.error(error))?;
-        Ok(Self { api, client, base, key })
+        let secrets = Secrets::of(key.map(|key| key.secret), &base);
+        Ok(Self { api, client, base, secrets, timeout: Duration::from_secs(600) })
     }
 
-    pub(super) async fn send(&self, model: &str, body: &Value) -> Result<Value> {
-        let bytes = whole(self.post(model, body, false).await?).await?;
-        match serde_json::from_slice::<Value>(&bytes) {
-            Ok(response) if response["error"].is_null() => Ok(response),
-            _ => Err(self.error(ErrorCode::ResponseInvalid, "answered", &bytes)),
+    pub(super) fn send(
+        &self,
+        model: &str,
+        body: &Value,
+    ) -> impl Future<Output = Result<Value>> + use<> {
+        let (response, http) = (self.post(model, body, false), self.clone());
+        async move {
+            let bytes = response.await?.map_ok(Vec::from).try_concat().await?;
+            serde_json::from_slice(&bytes).map_err(|_| {
+                http.error(ErrorCode::ResponseInvalid, "answered with what isn't JSON", &bytes)
+            })
         }
     }
 
-    pub(super) async fn post(
+    /// The future doesn't borrow the body, so the conversation is never copied to grow it.
+    pub(super) fn post(
         &self,
         model: &str,
         body: &Value,
         streaming: bool,
-    ) -> Result<BoxStream<'static, Result<Bytes>>> {
-        let mut request = self.client.post(self.url(model, streaming));
-        request = request.header("content-type", "application/json").body(body.to_string());
-        if self.api == Api::Anthropic {
-            request = request.header("anthropic-version", "2023-06-01");
+    ) -> impl Future<Output = Result<Chunks>> + use<> {
+        let request = self.client.post(self.url(model, streaming)).timeout(self.timeout);
+        let (request, http) = (request.body(body.to_string()), self.clone());
+        async move {
+            let response = request.send().await.map_err(|error| http.unreachable(error))?;
+            let status = response.status();
+            let code = match status {
+                _ if status.is_success() => {
+                    return Ok(
+                        http.read(response, if streaming { STREAM_BYTES } else { WHOLE_BYTES })
+                    );
+                }
+                StatusCode::UNAUTHORIZED => ErrorCode::AuthenticationFailed,
+                StatusCode::FORBIDDEN => ErrorCode::AuthorizationDenied,
+                StatusCode::REQUEST_TIMEOUT => ErrorCode::RequestTimeout,
+                StatusCode::TOO_MANY_REQUESTS => ErrorCode::OriginUnavailable,
+                _ if status.is_client_error() => ErrorCode::RequestInvalid,
+                _ => ErrorCode::OriginUnavailable,
+            };
+            let chunks = http.read(response, REASON_BYTES).take_while(|chunk| ready(chunk.is_ok()));
+            let said = chunks.map_ok(Vec::from).try_concat().await.unwrap_or_default();
+            Err(http.error(code, &format!("answered {status}"), &said))
         }
-        if let Some(key) = &self.key {
-            request = request.header(key.header, key.value()?);
-        }
-        let response = request.send().await.map_err(|error| self.unreachable(error))?;
-        let (status, http, mut received) = (response.status(), self.clone(), 0);
-        let bytes = response.bytes_stream().map(move |chunk| {
+    }
+
+    fn read(&self, response: Response, limit: usize) -> Chunks {
+        let (http, mut received) = (self.clone(), 0);
+        self.secrets.mask_stream(response.bytes_stream().map(move |chunk| {
             let chunk = chunk.map_err(|error| http.unreachable(error))?;
             received += chunk.len();
-            let too_long = || http.error(ErrorCode::LimitExceeded, "sent over 64 MiB", b"");
-            (received <= MAX_RESPONSE_BYTES).then_some(chunk).ok_or_else(too_long)
-        });
-        let code = match status {
-            _ if status.is_success() => return Ok(bytes.boxed()),
-            StatusCode::UNAUTHORIZED => ErrorCode::AuthenticationFailed,
-            StatusCode::FORBIDDEN => ErrorCode::AuthorizationDenied,
-            StatusCode::REQUEST_TIMEOUT => ErrorCode::RequestTimeout,
-            StatusCode::TOO_MANY_REQUESTS => ErrorCode::OriginUnavailable,
-            _ if status.is_client_error() => ErrorCode::RequestInvalid,
-            _ => ErrorCode::OriginUnavailable,
-        };
-        let said = whole(bytes.boxed()).await.unwrap_or_default();
-        Err(self.error(code, &format!("answered {status}"), &said))
+            let too_long = || {
+                http.error(ErrorCode::LimitExceeded, &format!("sent over {} MiB", limit >> 20), b"")
+            };
+            (received <= limit).then_some(chunk).ok_or_else(too_long)
+        }))
     }
 
     fn url(&self, model: &str, streaming: bool) -> Url {
@@ -162,11 +180,8 @@ impl Http {
             Api::OpenAiResponses => "responses".into(),
             Api::Anthropic => "v1/messages".into(),
             Api::BedrockConverse => {
-                format!(
-                    "model/{}/converse{}",
-                    segment(model),
-                    if streaming { "-stream" } else { "" }
-                )
+                let method = if streaming { "converse-stream" } else { "converse" };
+                format!("model/{}/{method}", segment(model))
             }
             Api::Gemini => {
                 if streaming {
@@ -181,47 +196,38 @@ impl Http {
     }
 
     fn unreachable(&self, error: reqwest::Error) -> Error {
-        let code = if error.is_timeout() {
-            ErrorCode::RequestTimeout
-        } else {
-            ErrorCode::OriginUnavailable
-        };
-        let error = error.without_url();
-        let causes =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        self.error(
-            code,
-            "failed",
-            causes.last().map(ToString::to_string).unwrap_or_default().as_bytes(),
-        )
-    }
-
-    /// Servers quote a key that they don't accept.
-    fn error(&self, code: ErrorCode, what: &str, said: &[u8]) -> Error {
-        let mut said = String::from_utf8_lossy(said).into_owned();
-        if let Some(key) = &self.key {
-            said = said.replace(&key.secret, "[key]");
+        if error.is_timeout() && !error.is_connect() {
+            let what = format!("hadn't finished after {}", format_duration(self.timeout));
+            return self.error(ErrorCode::RequestTimeout, &what, b"");
         }
+        let error = error.without_url();
+        let causes = successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+        self.error(ErrorCode::OriginUnavailable, "failed", cause.as_bytes())
+    }
+
+    fn error(&self, code: ErrorCode, what: &str, said: &[u8]) -> Error {
+        let said = excerpt(&self.secrets.mask(&String::from_utf8_lossy(said)));
         let colon = if said.is_empty() { "" } else { ": " };
-        code.error(format!("{self} {what}{colon}{}", excerpt(&said)))
+        code.error(format!("{self} {what}{colon}{said}"))
     }
 }
 
-impl Key {
-    fn value(&self) -> Result<HeaderValue> {
-        let scheme = if self.header == "authorization" { "Bearer " } else { "" };
-        let mut value =
-            HeaderValue::try_from(format!("{scheme}{}", self.secret)).map_err(|_| {
-                ErrorCode::ConfigurationInvalid
-                    .error("the key has a character that no header can hold")
-            })?;
+fn headers(api: Api, key: Option<&Key>) -> Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    headers.insert("content-type", HeaderValue::from_static("application/json"));
+    if api == Api::Anthropic {
+        headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+    }
+    if let Some(&Key { header, ref secret }) = key {
+        let scheme = if header == "authorization" { "Bearer " } else { "" };
+        let mut value = HeaderValue::try_from(format!("{scheme}{secret}")).map_err(|_| {
+            ErrorCode::ConfigurationInvalid.error("the key has a character that no header can hold")
+        })?;
         value.set_sensitive(true);
-        Ok(value)
+        headers.insert(header, value);
     }
-}
-
-async fn whole(chunks: BoxStream<'static, Result<Bytes>>) -> Result<Vec<u8>> {
-    chunks.map_ok(Vec::from).try_concat().await
+    Ok(headers)
 }
 
 fn is_loopback(url: &Url) -> bool {

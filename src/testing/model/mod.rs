@@ -6,12 +6,16 @@ mod reader;
 mod respond;
 mod rules;
 mod scripted;
+mod secrets;
 mod seen;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use serde_json::{Value, json};
 
@@ -43,11 +47,13 @@ impl Model {
     /// in the variables that the provider's SDK reads. Otherwise
     /// [`ScriptedModel::skill_reader`], which serves one conversation.
     ///
-    /// Without `api`, a `base_url` is taken to speak Chat Completions; with neither, the first of
-    /// [`Api::ALL`] that the environment configures is used.
+    /// Without `api`, a `base_url` is taken to speak Chat Completions. With neither, the first of
+    /// [`Api::ALL`] that the environment configures is used, or that of the maker of `name`.
     pub fn choose(api: Option<Api>, base_url: Option<&str>, name: Option<&str>) -> Result<Self> {
         let api = api.or(base_url.map(|_| Api::OpenAiChat)).unwrap_or_else(|| {
-            match Api::ALL.iter().copied().find(|&api| http::is_configured(api)) {
+            let configured = || Api::ALL.iter().copied().filter(|&api| http::is_configured(api));
+            let named = name.and_then(maker);
+            match configured().find(|&api| Some(api) == named).or(configured().next()).or(named) {
                 // Most servers that imitate OpenAI have only Chat Completions.
                 Some(Api::OpenAiResponses) if http::base_url(Api::OpenAiChat).is_some() => {
                     Api::OpenAiChat
@@ -65,6 +71,21 @@ impl Model {
             Api::Gemini => "gemini-flash-latest",
         });
         Ok(Self { api, name: name.into(), backend: Backend::Http(Http::new(api, base_url)?) })
+    }
+
+    /// Gives up on a request whose response isn't complete after this long, streamed or not.
+    /// The default is ten minutes, as in the providers' SDKs.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        if let Backend::Http(http) = &mut self.backend {
+            http.timeout = timeout;
+        }
+        self
+    }
+
+    /// The API that it is spoken to in.
+    pub fn api(&self) -> Api {
+        self.api
     }
 
     /// Whether this is a script and no language model.
@@ -92,20 +113,29 @@ impl Model {
     }
 
     /// A `send` for [`Middleware::run`].
-    pub async fn send(&self, body: Arc<Value>) -> Result<Value> {
+    pub fn send(&self, body: Arc<Value>) -> BoxFuture<'static, Result<Value>> {
         match &self.backend {
-            Backend::Scripted(model) => model.send(body).await,
-            Backend::Http(http) => http.send(&self.name, &body).await,
+            Backend::Scripted(model) => model.send(body).boxed(),
+            Backend::Http(http) => http.send(&self.name, &body).boxed(),
         }
     }
 
     /// A `send` for [`Middleware::stream`].
-    pub async fn stream(&self, body: Arc<Value>) -> Result<BoxStream<'static, Result<Bytes>>> {
+    pub fn stream(
+        &self,
+        body: Arc<Value>,
+    ) -> BoxFuture<'static, Result<BoxStream<'static, Result<Bytes>>>> {
         match &self.backend {
-            Backend::Scripted(model) => model.stream(body).await,
-            Backend::Http(http) => http.post(&self.name, &body, true).await,
+            Backend::Scripted(model) => model.stream(body).boxed(),
+            Backend::Http(http) => http.post(&self.name, &body, true).boxed(),
         }
     }
+}
+
+fn maker(name: &str) -> Option<Api> {
+    let makers =
+        [("claude-", Api::Anthropic), ("gpt-", Api::OpenAiResponses), ("gemini-", Api::Gemini)];
+    makers.into_iter().find_map(|(prefix, api)| name.starts_with(prefix).then_some(api))
 }
 
 impl From<ScriptedModel> for Model {

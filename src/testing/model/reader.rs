@@ -12,19 +12,19 @@ const LOAD: &str = "load_skill_reference";
 const READ: &str = "read_resource";
 
 pub(super) fn decide(seen: &Seen) -> Turn {
-    let task = words(seen.user.last().map_or("", String::as_str));
+    let task = HashSet::from_iter(words(seen.user.last().map_or("", String::as_str)));
     let answered = |tool| seen.answered.iter().rfind(|(call, _)| call.name == tool);
     let offers = |tool| seen.tools.iter().any(|offered| offered == tool);
 
     let Some((load, skill)) = answered(LOAD) else {
         let listing = sections(&seen.system, "<available_skills>", "</available_skills>");
-        let fitting = closest(&task, listing).and_then(|entry| entry.split_once(": "));
-        if let Some((name, _)) = fitting.filter(|_| offers(LOAD)) {
-            return Turn::call(LOAD, json!({"name": name}));
-        }
-        return match closest(&task, instructions(&seen.system)) {
-            Some(line) => answer(format!("A skill in my prompt says: {line}")),
-            None => answer("No skill shares a word with this task.".into()),
+        let Some(line) = closest(&task, [instructions(&seen.system), listing.clone()].concat())
+        else {
+            return answer("No skill shares a word with this task.".into());
+        };
+        return match line.split_once(": ").filter(|_| listing.contains(&line) && offers(LOAD)) {
+            Some((name, _)) => Turn::call(LOAD, json!({"name": name})),
+            None => answer(format!("A skill in my prompt says: {line}")),
         };
     };
     let name = load.arguments["name"].as_str().unwrap_or_default();
@@ -73,14 +73,15 @@ fn quote<'a>(task: &HashSet<String>, mut lines: Vec<&'a str>) -> &'a str {
     closest(task, lines).or(first).unwrap_or_default()
 }
 
-/// The earliest of the lines that share most words with the task, if any shares one.
+/// The earliest of the lines that use the task's words most often, if any uses one.
 fn closest<'a>(task: &HashSet<String>, lines: Vec<&'a str>) -> Option<&'a str> {
-    let scored = lines.into_iter().rev().map(|line| (words(line).intersection(task).count(), line));
+    let uses = |line| words(line).iter().filter(|&word| task.contains(word)).count();
+    let scored = lines.into_iter().rev().map(|line| (uses(line), line));
     scored.filter(|&(shared, _)| shared > 0).max_by_key(|&(shared, _)| shared).map(|(_, line)| line)
 }
 
 /// Stems, without the shortest words, which are mostly grammar.
-fn words(text: &str) -> HashSet<String> {
+fn words(text: &str) -> Vec<String> {
     let stemmer = Stemmer::create(Algorithm::English);
     let words = text.split(|c: char| !c.is_alphanumeric());
     let words = words
