@@ -114,7 +114,7 @@ impl Skill {
     }
 
     /// Writes its files to `folder`, executable bits included, for a host that runs scripts.
-    /// The folder appears whole or not at all. One that holds anything else is left alone.
+    /// A new folder appears whole or not at all. One that holds anything else is left alone.
     pub async fn export(&self, folder: impl Into<PathBuf>) -> Result<()> {
         let (bundle, folder) = (self.bundle().clone(), folder.into());
         blocking(move || export::write(&bundle.files, &folder)).await

@@ -1,10 +1,10 @@
 //! The one way from a skill to the model, whatever asked for it: admitted, framed, announced.
 
-use std::path::PathBuf;
+use std::path::{self, PathBuf};
 
 use super::{Agent, Event, Toolkit, Trigger};
 use crate::delivery::Member;
-use crate::error::{ErrorCode, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::session::Skill;
 use crate::skill::Digest;
 use crate::suggest;
@@ -54,13 +54,20 @@ impl Agent {
         if let Some(gate) = &self.hooks.gate {
             gate(&skill, trigger).map_err(|reason| ErrorCode::LoadRefused.error(reason))?;
         }
-        let exported = match &self.selection.settings.export_dir {
-            Some(parent) if trigger != Trigger::Read && skill.resources().next().is_some() => {
-                Some(skill.export_under(parent).await?)
-            }
-            _ => None,
-        };
+        let exported = if trigger == Trigger::Read { None } else { self.export(&skill).await? };
         Ok(Admitted { member, skill, exported })
+    }
+
+    /// Puts a skill's files on disk if the policy asks for that. The path is absolute, since the
+    /// model's shell may be in any folder.
+    pub(super) async fn export(&self, skill: &Skill) -> Result<Option<PathBuf>> {
+        match &self.selection.settings.export_dir {
+            Some(parent) if skill.resources().next().is_some() => {
+                let parent = path::absolute(parent).map_err(|error| Error::io(parent, error))?;
+                skill.export_under(&parent).await.map(Some)
+            }
+            _ => Ok(None),
+        }
     }
 
     pub(super) fn frame(&self, Admitted { member, skill, exported }: &Admitted) -> String {

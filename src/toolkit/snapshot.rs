@@ -203,7 +203,7 @@ impl Snapshot {
         }
         // The conversation relies on these, so it is better to fail now than in the middle of it.
         for member in &plan.loaded {
-            agent.activate(*member).await?;
+            agent.export(&agent.activate(*member).await?).await?;
         }
 
         let (offered, tools) = plan.tools.iter().cloned().unzip();

@@ -1,7 +1,9 @@
 //! `skillbelt lock`
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
-use skillbelt::{Error, ErrorCode, Result};
+use skillbelt::{Diagnostic, Error, ErrorCode, Result};
 
 use crate::{Context, output};
 
@@ -22,7 +24,14 @@ pub async fn run(context: &Context) -> Result<()> {
         .and_then(|()| std::fs::rename(&staged, &file))
         .map_err(|error| failed(error.to_string()))?;
 
-    let pinned = lock["skills"].as_array().map_or(0, Vec::len);
+    let pins = lock["skills"].as_array().into_iter().flatten();
+    let ids: HashSet<_> = pins.map(|pin| pin.get("id").unwrap_or(&pin["name"]).as_str()).collect();
+    for (entry, _) in toolkit.skills().filter(|(entry, _)| !ids.contains(&Some(entry.id()))) {
+        if let Err(error) = toolkit.session().activate(entry.id()).await {
+            output::warn(&Diagnostic::warning("not_locked", format!("left out {error}")));
+        }
+    }
+    let pinned = ids.len();
     if context.json {
         output::json(&json!({ "file": file.display().to_string(), "skills": pinned }));
     } else {
