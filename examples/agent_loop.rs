@@ -1,6 +1,6 @@
 //! Wraps an agent loop around the example skills, and shows each step.
 //!
-//!     cargo run --example agent_loop -- "How much is the large kettle?"
+//!     cargo run --example agent_loop -- "How much is the gooseneck kettle?"
 //!
 //! It needs no key: a scripted model then decides from what it is sent. With a provider's key or
 //! base URL in the environment, such as `ANTHROPIC_API_KEY` or `OPENAI_BASE_URL`, a real model

@@ -21,7 +21,7 @@ async fn main() -> skillbelt::Result<()> {
         "tools": api.tool_definitions(toolkit.tools()),
         "input": [
             {"role": "developer", "content": toolkit.system_prompt()},
-            {"role": "user", "content": "What is the price of the large kettle?"},
+            {"role": "user", "content": "What is the price of the gooseneck kettle?"},
         ],
     });
     println!("{request:#}\n");

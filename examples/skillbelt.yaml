@@ -8,5 +8,8 @@ agents:
       eager: [tone-rules, escalation-matrix] # small, and needed on every turn
       budget: 1000
 
+  support-lazy:
+    skills: { budget: 1000 } # the same skills, each loaded when the model asks
+
   greeter:
     skills: [tone-rules] # the short form: all lazy
