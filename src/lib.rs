@@ -22,7 +22,7 @@ mod toolkit;
 mod yaml;
 
 pub use catalog::{Catalog, Entry, Release};
-pub use config::{Skills, SkillsBuilder};
+pub use config::{NamedSource, Skills, SkillsBuilder};
 pub use delivery::*;
 pub use error::{Diagnostic, Error, ErrorCode, Result, Severity};
 #[cfg(feature = "tower")]

@@ -2,7 +2,7 @@
 
 mod entry;
 mod reference;
-mod version;
+pub(crate) mod version;
 
 use std::sync::Arc;
 

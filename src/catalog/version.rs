@@ -54,6 +54,6 @@ impl fmt::Display for Range {
 }
 
 /// Authors write `1` and `1.2` as often as `1.2.0`.
-pub(super) fn parse(version: &str) -> Option<Version> {
+pub(crate) fn parse(version: &str) -> Option<Version> {
     ["", ".0", ".0.0"].iter().find_map(|rest| Version::parse(format!("{version}{rest}")).ok())
 }

@@ -8,10 +8,11 @@ use async_trait::async_trait;
 use super::node::{Node, resolve};
 use crate::catalog::Release;
 use crate::error::{Error, ErrorCode, Result};
+use crate::library::{Directory, Library};
 use crate::skill::{Limits, SkillName};
 use crate::source::{Artifact, Folder, Listing, Query, Source};
 
-const KEYS: &[&str] = &["url", "path", "stale"];
+const KEYS: &[&str] = &["url", "path", "stale", "timeout"];
 
 /// A source's section in the config file, if it has one.
 #[derive(Default)]
@@ -34,11 +35,16 @@ pub(super) fn configured(node: &Node<'_>) -> Result<Arc<dyn Source>> {
         node.clone()
     };
     let opened = location.expanded().and_then(|spec| open(&spec, &Options(Some(node.clone()))));
-    Ok(opened.unwrap_or_else(|error| Arc::new(Unusable(error))))
+    Ok(opened.unwrap_or_else(unusable))
 }
 
 pub(super) fn open(spec: &str, options: &Options<'_>) -> Result<Arc<dyn Source>> {
     let base = options.0.as_ref().map_or(Path::new(""), Node::folder);
+    if let Some(library) = library(spec, base)? {
+        let timeout = options.0.as_ref().map(|node| node.read("timeout", Node::duration));
+        let timeout = timeout.transpose()?.flatten();
+        return Ok(Arc::new(timeout.into_iter().fold(library, Library::timeout)));
+    }
     match spec.split_once("://") {
         None => Ok(Arc::new(Folder::new(resolve(base, spec)))),
         Some((scheme, _)) => Err(ErrorCode::ConfigurationInvalid
@@ -46,24 +52,44 @@ pub(super) fn open(spec: &str, options: &Options<'_>) -> Result<Arc<dyn Source>>
     }
 }
 
+/// The library that `spec` names, if it names one.
+pub(super) fn library(spec: &str, base: &Path) -> Result<Option<Library>> {
+    let Some((scheme, rest)) = spec.split_once(':') else { return Ok(None) };
+    Ok(Some(match scheme.to_ascii_lowercase().as_str() {
+        "library" if rest.is_empty() => {
+            return Err(ErrorCode::ConfigurationInvalid.error("`library:` needs a folder after it"));
+        }
+        "library" => Library::new(Directory::new(resolve(base, rest))),
+        _ => return Ok(None),
+    }))
+}
+
 /// A name for a source that was given none.
 pub(super) fn short_name(spec: &str) -> String {
     let host = url::Url::parse(spec).ok().and_then(|url| url.host_str().map(str::to_owned));
     let word = host.or_else(|| {
-        let path = std::path::absolute(spec).ok()?;
+        let path = std::path::absolute(spec.strip_prefix("library:").unwrap_or(spec)).ok()?;
         Some(path.file_name()?.to_string_lossy().into_owned())
     });
     word.and_then(|word| SkillName::normalise(&word))
         .map_or("source".into(), |name| name.to_string())
 }
 
+pub(super) fn unusable(error: Error) -> Arc<dyn Source> {
+    Arc::new(Unusable(error))
+}
+
 /// A source that couldn't be set up.
-struct Unusable(Error);
+pub(super) struct Unusable(pub Error);
 
 #[async_trait]
 impl Source for Unusable {
     fn location(&self) -> String {
         "(not usable as configured)".into()
+    }
+
+    fn kind(&self) -> &'static str {
+        "unusable"
     }
 
     async fn list(&self, _: Query<'_>) -> Result<Listing> {

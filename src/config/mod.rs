@@ -3,6 +3,8 @@
 mod agent;
 mod backend;
 mod builder;
+mod default;
+mod named;
 mod node;
 mod sources;
 
@@ -10,9 +12,11 @@ use std::sync::Arc;
 
 use agent::Agent;
 pub use builder::SkillsBuilder;
+pub use named::NamedSource;
 
 use crate::delivery::Policy;
 use crate::error::{ErrorCode, Result};
+use crate::library::Library;
 use crate::session::{Client, SessionBuilder};
 use crate::suggest;
 use crate::toolkit::ToolkitBuilder;
@@ -70,9 +74,29 @@ impl Skills {
         self.agents.iter().map(|agent| agent.name.as_str())
     }
 
+    /// The sources that a session without an agent opens on, in order of precedence.
+    pub fn sources(&self) -> impl Iterator<Item = NamedSource> {
+        self.sources.iter().filter_map(|name| self.source(name).ok())
+    }
+
+    /// The library behind a source, to write to. That of `default` is the hosted library.
+    ///
+    /// A source that is read-only gives [`PolicyDenied`](ErrorCode::PolicyDenied).
+    pub fn library(&self, source: &str) -> Result<Library> {
+        self.source(source)?.library
+    }
+
     /// The client underneath.
     pub fn client(&self) -> &Client {
         &self.client
+    }
+
+    fn source(&self, name: &str) -> Result<NamedSource> {
+        let found = self.client.sources().find(|(taken, _)| *taken == name);
+        found.map(|(name, source)| NamedSource::new(name, source)).ok_or_else(|| {
+            let hint = suggest::hint(name, self.client.sources().map(|(name, _)| name));
+            ErrorCode::ConfigurationInvalid.error(format_args!("there is no source `{name}`{hint}"))
+        })
     }
 
     fn agent(&self, name: &str) -> Result<&Agent> {

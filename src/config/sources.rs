@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::backend::{self, Options};
+use super::default::DefaultSource;
 use super::node::Node;
 use crate::error::{ErrorCode, Result};
 use crate::session::ClientBuilder;
-use crate::source::{Folder, Source};
+use crate::source::Source;
 use crate::suggest;
 
 const DEFAULT: &str = "default";
@@ -28,11 +29,8 @@ struct Named {
 impl Sources {
     pub(super) fn read(section: Option<Node<'_>>) -> Result<Self> {
         let mut sources = Self { named: Vec::new(), chosen: Vec::new() };
-        let folder = match backend::variable("SKILLBELT_SKILLS_DIR") {
-            Some(folder) => Folder::new(folder),
-            None => Folder::new("skills").optional(),
-        };
-        sources.insert(DEFAULT.to_owned(), Arc::new(folder), None);
+        let default = DefaultSource::from_environment().unwrap_or_else(backend::unusable);
+        sources.insert(DEFAULT.to_owned(), default, None);
         for (name, node) in section.map_or(Ok(Vec::new()), |section| section.entries())? {
             sources.insert(
                 name.to_owned(),

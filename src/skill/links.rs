@@ -6,7 +6,7 @@ use super::{Files, ResourcePath};
 use crate::error::Diagnostic;
 
 /// Each finding names its file relative to the skill.
-pub(super) fn broken(files: &Files) -> Vec<Diagnostic> {
+pub(crate) fn broken(files: &Files) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     for (path, file) in files.iter().filter(|(path, _)| path.media_type() == "text/markdown") {
         let Some(text) = file.text() else { continue };

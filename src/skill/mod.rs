@@ -6,7 +6,7 @@ mod digest;
 mod files;
 mod frontmatter;
 mod limits;
-mod links;
+pub(crate) mod links;
 mod manifest;
 mod name;
 mod path;

@@ -3,6 +3,7 @@
 
 mod folder;
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,9 +20,14 @@ use crate::skill::{Digest, Limits};
 /// Report an outage as [`OriginUnavailable`](crate::ErrorCode::OriginUnavailable) or
 /// [`RequestTimeout`](crate::ErrorCode::RequestTimeout): only those two fall back to a stale catalog.
 #[async_trait]
-pub trait Source: Send + Sync + 'static {
+pub trait Source: Any + Send + Sync {
     /// Where it is, for people to read. It must hold no secret.
     fn location(&self) -> String;
+
+    /// One word for what it is, such as `folder` or `redis`.
+    fn kind(&self) -> &'static str {
+        "custom"
+    }
 
     /// The key of its catalog in a cache. It must cover everything that decides what the source
     /// shows, credentials included.
@@ -51,6 +57,10 @@ pub trait Source: Send + Sync + 'static {
 impl<S: Source + ?Sized> Source for Arc<S> {
     fn location(&self) -> String {
         (**self).location()
+    }
+
+    fn kind(&self) -> &'static str {
+        (**self).kind()
     }
 
     fn identity(&self) -> Digest {

@@ -130,10 +130,14 @@ pub fn warn_of_sources(session: &Session) {
     session.warnings().take(own).for_each(warn);
 }
 
-/// Warns of the sources, and of the first few skills: skipped ones before odd ones.
 pub fn warn_of_catalog(session: &Session) {
     warn_of_sources(session);
-    let mut warnings: Vec<_> = session.catalog().warnings().iter().collect();
+    warn_of_skills(session.catalog().warnings());
+}
+
+/// Warns of the first few skills: skipped ones before odd ones.
+pub fn warn_of_skills(warnings: &[Diagnostic]) {
+    let mut warnings: Vec<_> = warnings.iter().collect();
     warnings.sort_by_key(|warning| {
         (warning.severity != Severity::Error, warning.code != "skill_shadowed")
     });

@@ -149,6 +149,10 @@ impl Source for Folder {
         self.root.display().to_string()
     }
 
+    fn kind(&self) -> &'static str {
+        "folder"
+    }
+
     fn is_local(&self) -> bool {
         true
     }

@@ -1,1 +1,3 @@
-//! Libraries, on every store.
+//! Libraries: their rules, their stores and their commands.
+
+mod commands;

@@ -1,0 +1,70 @@
+//! `skillbelt push`
+
+use serde_json::json;
+use skillbelt::library::{Outcome, Upload};
+use skillbelt::source::Source;
+use skillbelt::{Error, ErrorCode, Result, Severity};
+
+use super::{label, short};
+use crate::Context;
+use crate::output::{self, BOLD, DIM, GREEN, count};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A SKILL.md, a skill's folder, a folder of skills, or a zip or tar.gz of either
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<String>,
+    /// The library: a configured name, library:DIR or a store's URL [default: the hosted library]
+    #[arg(long, value_name = "SPEC")]
+    to: Option<String>,
+    /// Publish the valid skills even if others are invalid
+    #[arg(long)]
+    skip_invalid: bool,
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<()> {
+    let library = super::open(context, args.to.as_deref()).await?;
+    let mut upload = Upload::default();
+    for path in &args.paths {
+        if path.contains("://") {
+            let message = "a PATH can't be a URL; give the library with --to";
+            return Err(Error::new(ErrorCode::ConfigurationInvalid, message));
+        }
+        upload.merge(Upload::path(path).await?);
+    }
+    if args.skip_invalid && upload.skills().next().is_some() {
+        upload.skip_invalid();
+    }
+    if let Err(error) = upload.check() {
+        let errors = upload.diagnostics().iter().filter(|d| d.severity == Severity::Error);
+        let rest: String = errors.skip(1).map(|error| format!("\n{error}")).collect();
+        return Err(Error::new(error.code(), format!("{error}{rest}\nNothing was published.")));
+    }
+
+    let published = library.publish(&upload).await?;
+    if context.json {
+        let warnings = output::diagnostics_json(upload.diagnostics());
+        let library = library.location();
+        output::json(&json!({ "library": library, "skills": published, "warnings": warnings }));
+        return Ok(());
+    }
+    let changed = published.iter().filter(|skill| skill.outcome != Outcome::Unchanged);
+    for skill in changed.clone() {
+        let verb = if skill.outcome == Outcome::Added { "added  " } else { "updated" };
+        output::line(format_args!(
+            "{} {} {}",
+            output::paint(GREEN, verb),
+            output::paint(BOLD, label(&skill.revision)),
+            output::paint(DIM, short(skill.revision.digest))
+        ));
+    }
+    output::warn_of_skills(upload.diagnostics());
+    let changed = changed.count();
+    output::line(output::safe(format_args!(
+        "{} published to {}, {} unchanged",
+        count(changed, "skill"),
+        library.location(),
+        published.len() - changed
+    )));
+    Ok(())
+}

@@ -1,0 +1,308 @@
+//! Skills on their way into a library: found, checked and packed before any store is touched.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry as Slot;
+use std::fmt;
+use std::io::Read;
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+
+use super::index::{Millis, Row};
+use super::{CONCURRENCY, Draft, Revision, Status};
+use crate::catalog::Entry;
+use crate::error::{Diagnostic, Error, ErrorCode, Result, Severity};
+use crate::skill::{
+    Digest, File, Files, Limits, MANIFEST, Manifest, Quota, ResourcePath, SkillName, archive,
+    is_manifest, links, too_large,
+};
+use crate::source::{Folder, Query, Source};
+use crate::sync::blocking;
+
+/// Any number of skills, ready for [`Library::publish`](super::Library::publish). Making one is
+/// how to validate without publishing: see [`Upload::diagnostics`].
+///
+/// Making one fails only if the input can't be read at all, or holds no SKILL.md.
+#[derive(Clone, Default)]
+pub struct Upload {
+    pub(super) skills: BTreeMap<SkillName, Packed>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone)]
+pub(super) struct Packed {
+    pub row: Row,
+    pub artifact: Bytes,
+    /// Its SKILL.md, as the uploader knows it.
+    file: String,
+}
+
+impl Upload {
+    /// A folder of skills at any depth, one skill's folder, a SKILL.md or an archive.
+    pub async fn path(path: impl Into<PathBuf>) -> Result<Self> {
+        let path: PathBuf = path.into();
+        let file = path.clone();
+        match blocking(move || read_unless_folder(&file).map_err(|e| Error::io(&file, e))).await? {
+            Some(bytes) => Self::bytes(&path.to_string_lossy(), bytes).await,
+            None => Self::folder(&path).await,
+        }
+    }
+
+    /// A SKILL.md, or a zip, tar or tar.gz archive of one or more skills. The format is told from
+    /// the bytes; `file_name` is for diagnostics.
+    pub async fn bytes(file_name: &str, bytes: impl Into<Bytes>) -> Result<Self> {
+        let (label, bytes) = (file_name.to_owned(), bytes.into());
+        blocking(move || {
+            let limits = Limits::default();
+            if bytes.len() as u64 > limits.artifact_bytes {
+                return Err(too_large("the file", limits.artifact_bytes).at(label));
+            }
+            let is_bare = archive::Format::of(&bytes) == archive::Format::Markdown;
+            let files = archive::unpack_all(bytes, &limits).map_err(|error| error.at(&label))?;
+            if !is_bare {
+                return Self::tree(&files, &format!("{label}/")).map_err(|error| error.at(label));
+            }
+            let mut parts = label.rsplit(['/', '\\']);
+            let folder = parts.next().filter(|name| is_manifest(name)).and(parts.next());
+            Ok(Self::skill(&files, folder.filter(|folder| *folder != "."), &label))
+        })
+        .await
+    }
+
+    /// Files by their relative paths, laid out as one skill or as a folder of skills.
+    pub async fn files(
+        files: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Bytes>)>,
+    ) -> Result<Self> {
+        let (mut tree, mut quota) = (Files::new(), Quota::new(&Limits::default()));
+        for (path, bytes) in files {
+            let (path, file) = (ResourcePath::parse(path.as_ref())?, File::new(bytes, false));
+            if !path.is_private() {
+                quota.admit(file.bytes.len() as u64)?;
+                if tree.insert(path.clone(), file).is_some() {
+                    return Err(
+                        ErrorCode::PathInvalid.error(format_args!("`{path}` is given twice"))
+                    );
+                }
+            }
+        }
+        blocking(move || Self::tree(&tree, "")).await
+    }
+
+    /// An edited skill, as [`Library::edit`](super::Library::edit) would check it.
+    pub async fn draft(draft: &Draft) -> Result<Self> {
+        let Draft { name, files, .. } = draft.clone();
+        blocking(move || {
+            let mut upload = Self::skill(&files, Some(name.as_str()), MANIFEST);
+            if let Some(other) = upload.skills.keys().find(|other| **other != name) {
+                let message =
+                    format!("an edit can't rename `{name}`; upload `{other}` as a new skill");
+                upload = Self::refused(ErrorCode::SkillInvalid.error(message).into(), MANIFEST);
+            }
+            Ok(upload)
+        })
+        .await
+    }
+
+    /// Adds the skills of `other`. Where names repeat, the first stays, with a warning.
+    pub fn merge(&mut self, other: Self) {
+        self.diagnostics.extend(other.diagnostics);
+        for (name, packed) in other.skills {
+            match self.skills.entry(name) {
+                Slot::Vacant(slot) => drop(slot.insert(packed)),
+                Slot::Occupied(first) => {
+                    let (name, file) = (first.key(), &first.get().file);
+                    let message = format!("not published: `{name}` is taken by {file}");
+                    let warning = Diagnostic::warning("skill_shadowed", message);
+                    self.diagnostics.push(warning.in_file(packed.file));
+                }
+            }
+        }
+    }
+
+    /// The valid skills, in name order, as they would be published now.
+    pub fn skills(&self) -> impl Iterator<Item = Revision> {
+        self.skills.iter().map(|(name, packed)| Revision::new(name, &packed.row, Status::Current))
+    }
+
+    /// Everything that is wrong, with its file and line. One error has the whole upload refused.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    /// Lets the valid skills be published without the invalid ones, whose errors become warnings.
+    pub fn skip_invalid(&mut self) {
+        for error in self.diagnostics.iter_mut().filter(|d| d.severity == Severity::Error) {
+            error.severity = Severity::Warning;
+            error.message.insert_str(0, "not published: ");
+        }
+    }
+
+    /// Fails as publishing would, with the first error.
+    pub fn check(&self) -> Result<()> {
+        let mut errors = self.diagnostics.iter().filter(|d| d.severity == Severity::Error);
+        let Some(first) = errors.next() else { return Ok(()) };
+        let is_large = first.code == ErrorCode::LimitExceeded.as_str();
+        let code = if is_large { ErrorCode::LimitExceeded } else { ErrorCode::SkillInvalid };
+        Err(match errors.count() {
+            0 => code.error(first),
+            more => code.error(format_args!("{first} (and {more} more)")),
+        })
+    }
+
+    /// Reads a folder exactly as a session would, so that the same files are held back.
+    async fn folder(path: &Path) -> Result<Self> {
+        let folder = Folder::new(path);
+        let inventory = folder.list(Query::default()).await?.inventory.unwrap_or_default();
+        // The rest of what listing found is found again when each skill is packed.
+        let is_skipped = |d: &Diagnostic| d.severity == Severity::Error || d.line.is_none();
+        let diagnostics = inventory.warnings.into_iter().filter(is_skipped).collect();
+        let mut upload = Self { diagnostics, ..Self::default() };
+        if inventory.entries.is_empty() && upload.diagnostics.is_empty() {
+            return Err(no_skill().at(path.display()));
+        }
+        let read = |entry| Self::entry(folder.clone(), path.to_owned(), entry);
+        let mut skills = stream::iter(inventory.entries).map(read).buffered(CONCURRENCY);
+        while let Some(skill) = skills.next().await {
+            upload.merge(skill?);
+        }
+        Ok(upload)
+    }
+
+    async fn entry(folder: Folder, root: PathBuf, entry: Entry) -> Result<Self> {
+        let limits = Limits::default();
+        let fetched = folder.fetch(&entry.release, &limits).await;
+        blocking(move || {
+            let file = entry.file.unwrap_or_default();
+            let home = match entry.release.location.as_str() {
+                "." => root.canonicalize().unwrap_or(root),
+                location => location.into(),
+            };
+            let read = fetched.and_then(|a| Ok((archive::unpack(a.bytes, &limits)?, a.warnings)));
+            Ok(match read {
+                Ok((files, omissions)) => {
+                    let name = home.file_name().map(|name| name.to_string_lossy());
+                    let mut upload = Self::skill(&files, name.as_deref(), &file);
+                    upload.diagnostics.extend(omissions.into_iter().map(|d| beside(&file, d)));
+                    upload
+                }
+                Err(error) => Self::refused(error.into(), &file),
+            })
+        })
+        .await
+    }
+
+    /// Each SKILL.md makes a skill of its folder. Among namesakes, the shallowest wins.
+    fn tree(files: &Files, prefix: &str) -> Result<Self> {
+        let manifests = files.keys().filter_map(|path| {
+            let (folder, name) = path.as_str().rsplit_once('/').unwrap_or(("", path.as_str()));
+            is_manifest(name).then_some((folder, path))
+        });
+        let mut manifests: Vec<_> = manifests.collect();
+        if manifests.is_empty() {
+            return Err(no_skill());
+        }
+        manifests.sort_by_key(|(folder, _)| (folder.starts_with('.'), folder.matches('/').count()));
+        manifests.dedup_by_key(|(folder, _)| *folder);
+        // A skill inside another is part of both, so nesting could multiply the input.
+        let limits = Limits::default();
+        let mut quota = Quota::new(&Limits {
+            files: limits.files * 4,
+            unpacked_bytes: limits.unpacked_bytes * 4,
+            ..limits
+        });
+        let mut upload = Self::default();
+        for (folder, manifest) in manifests {
+            let mut own = Files::new();
+            let start = ResourcePath::parse(folder).map_or(Bound::Unbounded, Bound::Included);
+            let near = files.range((start, Bound::Unbounded));
+            for (path, file) in near.take_while(|(path, _)| path.as_str().starts_with(folder)) {
+                let within =
+                    if folder.is_empty() { Some(path.clone()) } else { path.within(folder) };
+                if let Some(within) = within.filter(|within| !is_manifest(within.as_str())) {
+                    quota.admit(file.bytes.len() as u64)?;
+                    own.insert(within, file.clone());
+                }
+            }
+            own.insert(ResourcePath::manifest(), files[manifest].clone());
+            let name = folder.rsplit('/').next().filter(|name| !name.is_empty());
+            upload.merge(Self::skill(&own, name, &format!("{prefix}{manifest}")));
+        }
+        Ok(upload)
+    }
+
+    /// `file` is what diagnostics call its SKILL.md.
+    fn skill(files: &Files, folder: Option<&str>, file: &str) -> Self {
+        let pack = || {
+            let text = &files.get(&ResourcePath::manifest()).ok_or_else(no_skill)?.bytes;
+            let manifest = Manifest::parse(text, folder)?;
+            let unnamed = || ErrorCode::SkillInvalid.error("the frontmatter has no `name`");
+            let name = manifest.name.ok_or_else(|| Diagnostic::from(unnamed()).at_line(1))?;
+            let (content, artifact) = pack(files)?;
+            let row = Row {
+                digest: Digest::of(&artifact),
+                generation: 0,
+                content,
+                size: artifact.len() as u64,
+                description: manifest.description,
+                version: manifest.version,
+                hidden: manifest.hidden,
+                published: Millis::now(),
+                withdrawn: None,
+            };
+            let warnings = manifest.warnings.into_iter().chain(links::broken(files));
+            Ok(Self {
+                skills: [(name, Packed { row, artifact, file: file.to_owned() })].into(),
+                diagnostics: warnings.map(|warning| beside(file, warning)).collect(),
+            })
+        };
+        pack().unwrap_or_else(|problem| Self::refused(problem, file))
+    }
+
+    fn refused(problem: Diagnostic, file: &str) -> Self {
+        Self { diagnostics: vec![problem.in_file(file)], ..Self::default() }
+    }
+}
+
+/// The digest of the files, and an artifact that every reader will accept.
+fn pack(files: &Files) -> Result<(Digest, Bytes)> {
+    let limits = Limits::default();
+    let mut quota = Quota::new(&limits);
+    files.values().try_for_each(|file| quota.admit(file.bytes.len() as u64))?;
+    let artifact = archive::tar_gz(files)?;
+    if artifact.len() as u64 > limits.artifact_bytes {
+        return Err(too_large("the packed skill", limits.artifact_bytes));
+    }
+    let parts = files.iter().flat_map(|(path, file)| {
+        [path.as_str().as_bytes(), if file.executable { b"x" } else { b"-" }, &file.bytes]
+    });
+    Ok((Digest::of_parts(parts), artifact.into()))
+}
+
+/// Turns a path within a skill into one beside its SKILL.md.
+fn beside(manifest: &str, diagnostic: Diagnostic) -> Diagnostic {
+    match diagnostic.file.clone().filter(|file| file != MANIFEST) {
+        Some(file) => diagnostic.in_file(Path::new(manifest).with_file_name(file).display()),
+        None => diagnostic.in_file(manifest),
+    }
+}
+
+fn read_unless_folder(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
+    if path.metadata()?.is_dir() {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    let limit = Limits::default().artifact_bytes + 1;
+    std::fs::File::open(path)?.take(limit).read_to_end(&mut bytes).map(|_| Some(bytes))
+}
+
+fn no_skill() -> Error {
+    ErrorCode::SkillInvalid.error("there is no SKILL.md to publish")
+}
+
+impl fmt::Debug for Upload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.skills.keys()).finish()
+    }
+}

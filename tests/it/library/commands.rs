@@ -1,0 +1,81 @@
+//! `push`, `remove`, `history`, `rollback` and `collect`, and the default source that they write to.
+
+use serde_json::json;
+
+use crate::support::{Tree, versioned};
+
+#[test]
+fn a_skill_pushed_with_no_config_can_be_named_by_any_agent() {
+    let tree = Tree::new();
+    tree.skill("drafts/tone-rules", "Be kind.").skill("skills/local", "From the folder.");
+    tree.file("skillbelt.yaml", "agents:\n  greeter:\n    skills: [tone-rules, local]\n");
+    tree.json(&["list"]);
+    assert!(!tree.path(".skillbelt").exists(), "reading creates nothing");
+
+    assert_eq!(tree.json(&["push", "drafts"])["skills"][0]["outcome"], "added");
+    let listed = tree.json(&["list", "--agent", "greeter"]);
+    assert_eq!(listed["skills"].as_array().unwrap().len(), 2);
+    assert!(listed["skills"].as_array().unwrap().iter().all(|skill| skill["source"] == "default"));
+    assert_eq!(tree.json(&["show", "default/tone-rules"])["instructions"], "Be kind.");
+    assert_eq!(tree.json(&["push", "drafts"])["skills"][0]["outcome"], "unchanged");
+}
+
+#[test]
+fn the_folder_wins_a_name_and_the_hosted_skill_stays_reachable() {
+    let tree = Tree::new();
+    tree.skill("drafts/tone", "Hosted.").skill("skills/tone", "Local.").json(&["push", "drafts"]);
+    let listed = tree.json(&["list"]);
+    assert_eq!(listed["warnings"][0]["code"], "skill_shadowed");
+    assert_eq!(tree.json(&["show", "tone"])["instructions"], "Local.");
+    let id = listed["shadowed"][0]["id"].as_str().unwrap();
+    assert_eq!(tree.json(&["show", id])["instructions"], "Hosted.");
+}
+
+#[test]
+fn a_skill_goes_through_versions_removal_rollback_and_collection() {
+    let tree = Tree::new();
+    let json = |arguments: &[&str]| tree.json(&[arguments, &["--source", "library:lib"]].concat());
+    for (version, body) in [("1.0.0", "One."), ("2.0.0", "Two.")] {
+        tree.file("SKILL.md", versioned("refunds", version, body));
+        json(&["push", "SKILL.md"]);
+    }
+    assert_eq!(json(&["show", "refunds"])["instructions"], "Two.");
+    assert_eq!(json(&["show", "refunds@^1"])["instructions"], "One.");
+    let two = json(&["history", "refunds"])["revisions"][0]["digest"].clone();
+
+    assert_eq!(json(&["remove", "refunds@2"])["removed"][0]["digest"], two);
+    assert_eq!(json(&["show", "refunds"])["instructions"], "One.");
+    json(&["remove", "refunds"]);
+    assert_eq!(json(&["list"])["skills"], json!([]));
+    assert_eq!(json(&["collect"]), json!({ "revisions": 0, "blobs": 0 }));
+
+    json(&["rollback", "refunds", &two.as_str().unwrap()[7..19]]);
+    assert_eq!(json(&["show", "refunds"])["digest"], two);
+    let collected = json(&["collect", "--grace", "0s", "--keep", "0"]);
+    assert_eq!(collected, json!({ "revisions": 2, "blobs": 1 }));
+    assert_eq!(json(&["show", "refunds"])["instructions"], "Two.");
+}
+
+#[test]
+fn an_invalid_upload_is_refused_with_its_file_and_line_and_changes_nothing() {
+    let tree = Tree::new();
+    tree.skill("drafts/good", "Fine.")
+        .file("drafts/bad/SKILL.md", "---\nname: bad\ndescription:\n---\n");
+    let failure = tree.failure(&["push", "drafts"]);
+    assert!(failure.starts_with("error[skill_invalid]: drafts/bad/SKILL.md:3: "), "{failure}");
+    assert!(!tree.path(".skillbelt").exists());
+
+    let pushed = tree.json(&["push", "drafts", "--skip-invalid"]);
+    assert_eq!(pushed["skills"].as_array().unwrap().len(), 1);
+    assert_eq!(pushed["warnings"][0]["file"], "drafts/bad/SKILL.md");
+}
+
+#[test]
+fn a_source_that_is_no_library_says_so() {
+    let tree = Tree::new();
+    let failure = tree.skill("drafts/a", "A.").failure(&["push", "drafts", "--to", "./drafts"]);
+    assert!(
+        failure.starts_with("error[policy_denied]") && failure.contains("(folder)"),
+        "{failure}"
+    );
+}
