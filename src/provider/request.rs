@@ -1,6 +1,8 @@
 //! Reading and growing a conversation, by rules that hold for every API. Adding the prompt and
 //! the tools twice changes nothing, and nothing that a model has seen is ever rewritten.
 
+use std::cell::LazyCell;
+
 use serde_json::Value;
 
 use super::chat::leading_instructions;
@@ -178,7 +180,8 @@ impl Api {
         if request["truncation"] == "auto" || !request["context_management"].is_null() {
             return false;
         }
-        let finder = memchr::memmem::Finder::new(body);
+        // Preparing the search costs more than a short conversation does to serialise.
+        let finder = LazyCell::new(|| memchr::memmem::Finder::new(body));
         let has_body =
             |text: &str| text.len() >= body.len() && finder.find(text.as_bytes()).is_some();
         let messages = items(&request[self.dialect().history()]);
