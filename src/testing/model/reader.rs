@@ -9,18 +9,24 @@ use serde_json::json;
 use super::{Seen, Turn};
 
 const LOAD: &str = "load_skill_reference";
+const SEARCH: &str = "search_skills";
 const READ: &str = "read_resource";
 
 pub(super) fn decide(seen: &Seen) -> Turn {
-    let task = HashSet::from_iter(words(seen.user.last().map_or("", String::as_str)));
-    let answered = |tool| seen.answered.iter().rfind(|(call, _)| call.name == tool);
+    let asked = seen.user.last().map_or("", String::as_str);
+    let task = HashSet::from_iter(words(asked));
+    let answered = |tool| seen.this_turn().iter().rfind(|(call, _)| call.name == tool);
     let offers = |tool| seen.tools.iter().any(|offered| offered == tool);
 
     let Some((load, skill)) = answered(LOAD) else {
-        let listing = sections(&seen.system, "<available_skills>", "</available_skills>");
+        let found = answered(SEARCH).map(|(_, found)| found.text.as_str());
+        let listing = [entries(&seen.system), entries(found.unwrap_or_default())].concat();
         let Some(line) = closest(&task, [instructions(&seen.system), listing.clone()].concat())
         else {
-            return answer("No skill shares a word with this task.".into());
+            return match found.is_none() && offers(SEARCH) {
+                true => Turn::call(SEARCH, json!({"queries": [asked]})),
+                false => answer("No skill shares a word with this task.".into()),
+            };
         };
         return match line.split_once(": ").filter(|_| listing.contains(&line) && offers(LOAD)) {
             Some((name, _)) => Turn::call(LOAD, json!({"name": name})),
@@ -31,6 +37,12 @@ pub(super) fn decide(seen: &Seen) -> Turn {
     if skill.is_error {
         return answer(format!("Loading {name} failed: {}", skill.text));
     }
+    // A second load gets only a note, so the instructions are those of the first.
+    let skill = seen
+        .answered
+        .iter()
+        .find(|(call, _)| call.name == LOAD && call.arguments == load.arguments)
+        .map_or(skill, |(_, first)| first);
     let mut said = format!("The skill {name} says: {}", quote(&task, instructions(&skill.text)));
     match (answered(READ), named_file(&skill.text)) {
         (None, Some(path)) if offers(READ) => {
@@ -54,6 +66,10 @@ fn answer(text: String) -> Turn {
 fn sections<'a>(text: &'a str, open: &str, close: &str) -> Vec<&'a str> {
     let inside = |section: &'a str| section.split(close).next().unwrap_or_default().lines().skip(1);
     text.split(open).skip(1).flat_map(inside).collect()
+}
+
+fn entries(text: &str) -> Vec<&str> {
+    sections(text, "<available_skills>", "</available_skills>")
 }
 
 fn instructions(text: &str) -> Vec<&str> {

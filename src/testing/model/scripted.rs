@@ -89,8 +89,9 @@ impl ScriptedModel {
         Self::with_script(api, Box::new(move |seen| Some(decide(seen))))
     }
 
-    /// Loads the listed skill that shares most words with the task, reads a file that the skill
-    /// names, and quotes from both. It shows the loop at work, and nothing about real models.
+    /// Loads the skill that shares most words with the user's last message, searching if no listed
+    /// one does, reads a file that the skill names, and quotes from both. It shows the loop at
+    /// work, and nothing about real models.
     pub fn skill_reader(api: Api) -> Self {
         Self::deciding(api, reader::decide)
     }

@@ -21,6 +21,8 @@ pub struct Seen {
     pub user: Vec<String>,
     /// Each call that was made, with its result.
     pub answered: Vec<(ToolCall, ToolResult)>,
+    /// How many of them came before the user last spoke.
+    earlier: usize,
 }
 
 #[derive(Default)]
@@ -31,6 +33,11 @@ struct Reader {
 }
 
 impl Seen {
+    /// The calls that were answered since the user last spoke.
+    pub fn this_turn(&self) -> &[(ToolCall, ToolResult)] {
+        self.answered.get(self.earlier..).unwrap_or_default()
+    }
+
     pub(super) fn read(api: Api, request: &Value, messages: &[Value]) -> Result<Self> {
         let mut reader = Reader::default();
         let gemini = ["systemInstruction", "system_instruction"].map(|key| &request[key]["parts"]);
@@ -103,6 +110,7 @@ impl Reader {
             )
         } else if let Some(text) = text_of(block).filter(|_| matches!(role, "user" | "")) {
             self.seen.user.push(text.into());
+            self.seen.earlier = self.seen.answered.len();
             self.check_answered()
         } else {
             Ok(())
