@@ -42,5 +42,8 @@ mod manual {
         ($($name:ident = $file:literal,)*) => {$(#[doc = include_str!($file)] mod $name {})*};
     }
 
-    pages! {}
+    pages! {
+        conversations = "../docs/conversations.md",
+        providers = "../docs/providers.md",
+    }
 }

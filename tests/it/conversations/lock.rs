@@ -49,3 +49,26 @@ fn the_command_writes_a_lock_that_holds_in_another_checkout() {
     let error = there.failure(&["plan", "--locked"]);
     assert!(error.starts_with("error[digest_mismatch]") && error.contains("`two`"), "{error}");
 }
+
+#[test]
+fn a_lock_on_a_library_outlasts_later_pushes() {
+    let tree = Tree::new();
+    let push = |body| tree.skill("one", body).json(&["push", "one", "--to", "library:store"]);
+    push("First.");
+    tree.json(&["lock", "--source", "library:store"]);
+    push("Second.");
+    let shown = tree.json(&["show", "one", "--source", "library:store", "--locked"]);
+    assert_eq!(shown["instructions"], "First.");
+}
+
+#[test]
+fn a_skill_that_cant_be_loaded_is_left_out_with_a_warning() {
+    let tree = Tree::new();
+    tree.skill("skills/fine", "Fine.").skill("skills/huge", "Huge.");
+    std::fs::File::create(tree.path("skills/huge/data.bin")).unwrap().set_len(1 << 32).unwrap();
+    let output = tree.run(&["lock"]);
+    let [said, warned] =
+        [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    assert!(said.contains("Pinned 1 skill"), "{said}{warned}");
+    assert!(warned.contains("not_locked") && warned.contains("`huge`"), "{warned}");
+}
