@@ -23,7 +23,7 @@ mod yaml;
 
 pub use catalog::{Catalog, Entry, Release};
 pub use config::{NamedSource, Skills, SkillsBuilder};
-pub use delivery::*;
+pub use delivery::{Decision, Delivery, Overflow, Plan, Policy};
 pub use error::{Diagnostic, Error, ErrorCode, Result, Severity};
 #[cfg(feature = "tower")]
 pub use middleware::MiddlewareService;
@@ -33,7 +33,7 @@ pub use session::{Changes, Client, ClientBuilder, Session, SessionBuilder, Skill
 pub use skill::{Digest, Limits, Resource, SkillName};
 pub use tokens::{O200k, TokenCounter};
 pub use tool::{Media, ToolCall, ToolResult, ToolSpec};
-pub use toolkit::*;
+pub use toolkit::{Event, Hooks, Restored, Snapshot, Toolkit, ToolkitBuilder, Trigger};
 
 /// The manual's Rust snippets compile and run as tests.
 #[cfg(doctest)]

@@ -54,6 +54,10 @@ impl Meter {
         self.counter.count(text)
     }
 
+    pub(crate) fn fits(&self, text: &str, limit: usize) -> bool {
+        text.len() <= limit || self.count(text) <= limit
+    }
+
     /// The most that we may count for the model to count no more than `budget`.
     pub(crate) fn limit(&self, budget: usize) -> usize {
         (budget as u128 * 100 / (100 + self.margin as u128)) as usize

@@ -10,6 +10,7 @@ const KEYS: &[&str] = &[
     "enabled",
     "names",
     "eager",
+    "search_only",
     "budget",
     "on_overflow",
     "margin",
@@ -67,11 +68,13 @@ fn read_policy(skills: &Node<'_>) -> Result<Policy> {
     for (key, node) in skills.entries().unwrap_or_default() {
         policy = match key {
             _ if node.value.is_null() => policy,
-            "eager" => match node.flag() {
-                Ok(true) => policy.eager_all(),
-                Ok(false) => policy,
-                Err(_) if node.value == "all" => policy.eager_all(),
-                Err(_) => policy.eager(node.list()?),
+            "eager" => match chosen(&node)? {
+                Some(names) => policy.eager(names),
+                None => policy.eager_all(),
+            },
+            "search_only" => match chosen(&node)? {
+                Some(names) => policy.search_only(names),
+                None => policy.search_only_all(),
             },
             "budget" => policy.budget(node.number()?),
             "margin" => policy.margin(node.number()?),
@@ -92,6 +95,15 @@ fn read_policy(skills: &Node<'_>) -> Result<Policy> {
         };
     }
     Ok(policy)
+}
+
+/// Some skills by name or, for `all` and `true`, `None`.
+fn chosen(node: &Node<'_>) -> Result<Option<Vec<String>>> {
+    match node.flag() {
+        Ok(all) => Ok((!all).then(Vec::new)),
+        Err(_) if node.text().is_ok_and(|text| text.eq_ignore_ascii_case("all")) => Ok(None),
+        Err(_) => node.list().map(Some),
+    }
 }
 
 /// Each `NAME.md` in the folder replaces the built-in text of that name.

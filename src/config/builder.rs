@@ -70,10 +70,11 @@ impl SkillsBuilder {
 
         let agents = section("agents").map_or(Ok(Vec::new()), |agents| agents.entries())?;
         let agents = agents.iter().map(|(name, agent)| Agent::read(name, agent, &sources));
+        let client = super::embeddings::register(section("embeddings"), Client::builder())?;
         Ok(Skills {
             agents: agents.collect::<Result<_>>()?,
             sources: sources.all().into(),
-            client: sources.register(Client::builder(), self.stale).build()?,
+            client: sources.register(client, self.stale).build()?,
         })
     }
 }

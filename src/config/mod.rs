@@ -4,6 +4,7 @@ mod agent;
 mod backend;
 mod builder;
 mod default;
+mod embeddings;
 mod named;
 mod node;
 mod sources;

@@ -76,15 +76,13 @@ impl fmt::Display for Delivery {
 
 impl Plan {
     pub(crate) fn count(selection: &Selection, layout: &Layout) -> Self {
-        let Selection { meter, renderer, settings, .. } = selection;
+        let Selection { meter, settings, .. } = selection;
         let inlined: HashMap<_, _> = layout.inlined.iter().cloned().collect();
         let decisions = selection.members.iter().zip(&layout.reasons).enumerate();
         let skills = decisions.map(|(at, (member, reason))| {
-            let tokens = match (inlined.get(&at), reason.delivery()) {
-                (Some(text), _) => meter.count(text),
-                (None, Delivery::Lazy) => meter.count(&renderer.entry(member)),
-                (None, _) => 0,
-            };
+            let body = inlined.get(&at).map_or(0, |text| meter.count(text));
+            let tokens =
+                body + reason.listed().map_or(0, |length| selection.entry_cost(at, length));
             let (name, delivery) = (member.id.clone(), reason.delivery());
             Decision { name, delivery, tokens, reason: reason.to_string() }
         });

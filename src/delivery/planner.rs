@@ -3,26 +3,32 @@
 //! Planning is a pure function. Its sums are estimates, since counts don't add up exactly across
 //! joins, so the rendered whole has the last word.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::layout::tools_json;
-use super::{Layout, Overflow, Prompt, Reason, Selection, Tool};
+use super::listing::MAX_MISSES;
+use super::{Layout, Length, Listing, Overflow, Prompt, Reason, Selection, Tool};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::tool::ToolSpec;
-
-/// What the listing alone may take when there is no budget.
-const DEFAULT_LISTING: usize = 8000;
-
-/// The listing is full once this many entries haven't fitted.
-const MAX_MISSES: usize = 32;
 
 /// An eager skill, ready for the prompt.
 #[derive(Clone)]
 pub(crate) struct Body {
     pub text: Arc<str>,
     pub has_files: bool,
+}
+
+impl Body {
+    /// With the line end after it.
+    pub(super) fn cost(&self, selection: &Selection) -> usize {
+        selection.meter.count(&self.text) + 1
+    }
+
+    pub(super) fn join(bodies: &[(usize, Self)]) -> String {
+        bodies.iter().map(|(_, body)| &*body.text).collect::<Vec<_>>().join("\n")
+    }
 }
 
 /// `bodies` goes with `selection.eager`; an error is why that skill couldn't be had.
@@ -34,7 +40,7 @@ pub(crate) fn plan(selection: &Selection, bodies: Vec<Result<Body>>) -> Result<L
             Err(error) => planner.demote(member, error)?,
         }
     }
-    planner.listed = planner.not_inlined();
+    planner.listing = Listing::full(&planner.listable());
     if !planner.fits(|text| text.len()) {
         planner.choose_bodies()?;
         planner.choose_entries();
@@ -46,13 +52,11 @@ pub(crate) fn plan(selection: &Selection, bodies: Vec<Result<Body>>) -> Result<L
 struct Planner<'a> {
     selection: &'a Selection,
     visible: usize,
-    /// With a budget, the cap on everything; without, on the listing.
     limit: usize,
     inlined: Vec<(usize, Body)>,
     demoted: Vec<(usize, Error)>,
-    listed: Vec<usize>,
+    listing: Listing,
     /// Token counts, made only when asked for.
-    entries: Vec<OnceCell<usize>>,
     frames: RefCell<HashMap<Shape, usize>>,
 }
 
@@ -70,11 +74,10 @@ impl<'a> Planner<'a> {
         Self {
             selection,
             visible: selection.visible().count(),
-            limit: selection.meter.limit(selection.settings.budget.unwrap_or(DEFAULT_LISTING)),
+            limit: selection.limit(),
             inlined: Vec::new(),
             demoted: Vec::new(),
-            listed: Vec::new(),
-            entries: vec![OnceCell::new(); selection.members.len()],
+            listing: Listing::default(),
             frames: RefCell::default(),
         }
     }
@@ -90,7 +93,7 @@ impl<'a> Planner<'a> {
         }
         let mut spent = 0;
         for (member, body) in std::mem::take(&mut self.inlined) {
-            let needs = self.body_cost(&body);
+            let needs = body.cost(self.selection);
             self.inlined.push((member, body));
             let room = self.limit.saturating_sub(spent + self.least_for_the_rest());
             if needs <= room {
@@ -108,47 +111,35 @@ impl<'a> Planner<'a> {
     fn least_for_the_rest(&self) -> usize {
         let rest = self.visible - self.inlined.len();
         let unlisted = self.frame_cost(self.shape(false, rest));
-        if rest > MAX_MISSES {
+        let search_only = self.selection.search_only.len();
+        if rest - search_only > MAX_MISSES {
             return unlisted;
         }
-        let entries: usize = self.not_inlined().iter().map(|member| self.entry_cost(*member)).sum();
-        unlisted.min(self.frame_cost(self.shape(rest > 0, 0)) + entries)
+        let cost = |member| self.selection.entry_cost(member, Length::Short);
+        let entries: usize = self.listable().into_iter().map(cost).sum();
+        unlisted.min(self.frame_cost(self.shape(rest > search_only, search_only)) + entries)
     }
 
     /// Lists everything if it can, and otherwise as much as fits beside the notice of the rest.
     fn choose_entries(&mut self) {
-        let candidates = self.not_inlined();
+        let candidates = self.listable();
         let bodies = self.inlined.iter().filter(|_| self.has_budget());
-        let spent: usize = bodies.map(|(_, body)| self.body_cost(body)).sum();
+        let spent: usize = bodies.map(|(_, body)| body.cost(self.selection)).sum();
         let room = |unlisted| {
             let frame =
                 if self.has_budget() { self.frame_cost(self.shape(true, unlisted)) } else { 0 };
             self.limit.saturating_sub(spent + frame)
         };
 
-        let spend = |room: usize, member: &usize| room.checked_sub(self.entry_cost(*member));
-        if candidates.iter().try_fold(room(0), spend).is_some() {
-            self.listed = candidates;
-            return;
-        }
-        let (mut room, mut misses, mut listed) = (room(candidates.len()), 0, Vec::new());
-        for member in candidates {
-            match spend(room, &member) {
-                Some(left) => {
-                    room = left;
-                    listed.push(member);
-                }
-                None if misses < MAX_MISSES => misses += 1,
-                None => break,
-            }
-        }
-        self.listed = listed;
+        let all = Listing::all(self.selection, &candidates, room(self.selection.search_only.len()));
+        let room = || room(self.visible - self.inlined.len());
+        self.listing = all.unwrap_or_else(|| Listing::some(self.selection, candidates, room()));
     }
 
     /// Gives way, last come first, until the rendered whole is within the limit.
     fn trim(&mut self) -> Result<()> {
         while !self.fits(|text| self.selection.meter.count(text)) {
-            if self.listed.pop().is_some() {
+            if self.listing.0.pop().is_some() {
                 continue;
             }
             let Some((member, _)) = self.inlined.pop() else {
@@ -174,21 +165,13 @@ impl<'a> Planner<'a> {
     }
 
     /// In the order in which they are listed: demoted skills keep their priority.
-    fn not_inlined(&self) -> Vec<usize> {
-        let mut placed = vec![false; self.entries.len()];
+    fn listable(&self) -> Vec<usize> {
+        let mut placed = vec![false; self.selection.members.len()];
+        self.selection.search_only.iter().for_each(|member| placed[*member] = true);
         self.inlined.iter().for_each(|(member, _)| placed[*member] = true);
         let order =
             self.selection.eager.iter().copied().chain(self.selection.visible().map(|(at, _)| at));
         order.filter(|member| !std::mem::replace(&mut placed[*member], true)).collect()
-    }
-
-    fn body_cost(&self, body: &Body) -> usize {
-        self.selection.meter.count(&body.text) + 1
-    }
-
-    fn entry_cost(&self, member: usize) -> usize {
-        let Selection { meter, renderer, members, .. } = self.selection;
-        *self.entries[member].get_or_init(|| meter.count(&renderer.entry(&members[member])))
     }
 
     fn frame_cost(&self, shape: Shape) -> usize {
@@ -204,43 +187,35 @@ impl<'a> Planner<'a> {
     }
 
     fn current_shape(&self) -> Shape {
-        self.shape(!self.listed.is_empty(), self.visible - self.inlined.len() - self.listed.len())
+        let listed = self.listing.0.len();
+        self.shape(listed > 0, self.visible - self.inlined.len() - listed)
     }
 
     fn fits(&self, measure: impl Fn(&str) -> usize) -> bool {
         // Every entry costs a token, so a large catalog needn't be rendered to be turned down.
-        self.listed.len() <= self.limit
+        self.listing.0.len() <= self.limit
             && self.limit
                 >= match self.has_budget() {
                     true => {
                         measure(&self.prompt())
                             + measure(&tools_json(&self.tools(self.current_shape()).1))
                     }
-                    false => measure(&self.listing()),
+                    false => measure(&self.listing.render(self.selection)),
                 }
     }
 
-    fn listing(&self) -> String {
-        let Selection { renderer, members, .. } = self.selection;
-        self.listed.iter().map(|member| renderer.entry(&members[*member])).collect()
-    }
-
     fn prompt(&self) -> String {
-        let bodies: Vec<_> = self.inlined.iter().map(|(_, body)| &*body.text).collect();
-        self.frame(self.current_shape(), &bodies.join("\n"), &self.listing())
+        let (bodies, entries) = (Body::join(&self.inlined), self.listing.render(self.selection));
+        self.frame(self.current_shape(), &bodies, &entries)
     }
 
     fn frame(&self, shape: Shape, bodies: &str, entries: &str) -> String {
         let count = shape.unlisted.to_string();
-        let sections = [
-            (shape.bodies, Prompt::Eager, ("skills", bodies)),
-            (shape.entries, Prompt::Listing, ("entries", entries)),
-            (shape.unlisted > 0, Prompt::Unlisted, ("count", &count)),
-        ];
-        let present = sections.into_iter().filter(|(present, ..)| *present);
-        let filled =
-            present.map(|(_, prompt, value)| self.selection.renderer.fill(prompt, &[value]));
-        filled.collect::<Vec<_>>().join("\n\n")
+        self.selection.renderer.sections([
+            (Prompt::Eager, "skills", shape.bodies.then_some(bodies)),
+            (Prompt::Listing, "entries", shape.entries.then_some(entries)),
+            (Prompt::Unlisted, "count", (shape.unlisted > 0).then_some(&count)),
+        ])
     }
 
     /// Only the tools that have something to give: some models take no tools at all.
@@ -249,34 +224,40 @@ impl<'a> Planner<'a> {
         let useful = Tool::ALL.into_iter().filter(|tool| match tool {
             Tool::Load => loadable,
             Tool::Read => loadable || shape.files,
+            Tool::Search => shape.unlisted > 0,
         });
         useful.map(|tool| (tool, self.selection.renderer.spec(tool).clone())).unzip()
     }
 
     fn finish(self) -> Layout {
-        let Selection { members, .. } = self.selection;
+        let Selection { members, search_only, .. } = self.selection;
         let (prompt, shape) = (self.prompt(), self.current_shape());
         let (offered, tools) = self.tools(shape);
         let mut warnings = self.selection.warnings.clone();
 
+        // A listing that doesn't fit is no part of the stable block: a task will replace it.
+        let (stable, listed) = if shape.unlisted > search_only.len() {
+            let only_bodies = Shape { entries: false, unlisted: 0, ..shape };
+            (self.frame(only_bodies, &Body::join(&self.inlined), "").len(), Reason::Filler)
+        } else {
+            (prompt.len(), Reason::Lazy)
+        };
         let unplaced = |hidden| if hidden { Reason::Hidden } else { Reason::NoRoom };
         let mut reasons: Vec<_> =
             members.iter().map(|member| unplaced(member.entry.hidden)).collect();
-        self.listed.iter().for_each(|member| reasons[*member] = Reason::Lazy);
+        search_only.iter().for_each(|member| reasons[*member] = Reason::SearchOnly);
+        self.listing.0.iter().for_each(|(member, _)| reasons[*member] = listed.clone());
         self.inlined.iter().for_each(|(member, _)| reasons[*member] = Reason::Eager);
         for (member, cause) in self.demoted {
             let message = format!("`{}` is not eager: {cause}", members[member].id);
             warnings.push(Diagnostic::warning("eager_demoted", message));
-            if reasons[member] == Reason::Lazy {
+            if reasons[member] == listed {
                 reasons[member] = Reason::Demoted(cause.to_string().into());
             }
         }
-        if shape.unlisted > 0 {
-            let message =
-                format!("{} of {} skills don't fit in the listing", shape.unlisted, self.visible);
-            warnings.push(Diagnostic::warning("skills_unlisted", message));
-        }
         let inlined = self.inlined.into_iter().map(|(member, body)| (member, body.text)).collect();
-        Layout { stable: prompt.len(), prompt, offered, tools, reasons, inlined, warnings }
+        let mut layout = Layout { stable, prompt, offered, tools, reasons, inlined, warnings };
+        self.listing.report(self.selection, &mut layout);
+        layout
     }
 }

@@ -38,7 +38,7 @@ pub enum Overflow {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) enum Eager {
+pub(crate) enum Choice {
     #[default]
     None,
     Named(Vec<String>),
@@ -48,7 +48,8 @@ pub(crate) enum Eager {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     pub names: Option<Vec<String>>,
-    pub eager: Eager,
+    pub eager: Choice,
+    pub search_only: Choice,
     pub budget: Option<usize>,
     pub on_overflow: Overflow,
     pub export_dir: Option<PathBuf>,
@@ -74,13 +75,26 @@ impl Policy {
     }
 
     /// Puts these skills' instructions in the prompt, the first ones first if the budget is short.
+    ///
+    /// With `"auto"` among them, up to half the budget then goes to the bodies most likely to save
+    /// a model round: clear matches for the [task](crate::Toolkit::for_task), and very small ones.
     pub fn eager(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.set("eager", |s| s.eager = Eager::Named(names.into_iter().map(Into::into).collect()))
+        self.set("eager", |s| s.eager = Choice::named(names))
     }
 
     /// Makes every skill eager.
     pub fn eager_all(self) -> Self {
-        self.set("eager", |s| s.eager = Eager::All)
+        self.set("eager", |s| s.eager = Choice::All)
+    }
+
+    /// Keeps these skills out of the prompt. The model can still find them with `search_skills`.
+    pub fn search_only(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.set("search_only", |s| s.search_only = Choice::named(names))
+    }
+
+    /// Makes every skill search-only, but for those named in [`eager`](Self::eager).
+    pub fn search_only_all(self) -> Self {
+        self.set("search_only", |s| s.search_only = Choice::All)
     }
 
     /// Caps the prompt block and the tool definitions together.
@@ -109,7 +123,8 @@ impl Policy {
         self.set("counter", |s| s.counter = Some(Counter(Arc::new(counter))))
     }
 
-    /// Caps the file content in one `read_resource` result: 8,000 tokens by default.
+    /// Caps the file content in one `read_resource` result: 8,000 tokens by default. A search's
+    /// answer is held to the lower of this and 2,000.
     pub fn page_tokens(self, tokens: usize) -> Self {
         self.set("page_tokens", |s| s.page_tokens = Some(tokens))
     }
@@ -148,7 +163,26 @@ impl Policy {
     }
 }
 
+impl Choice {
+    fn named(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::Named(names.into_iter().map(Into::into).collect())
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        let names = if let Self::Named(names) = self { &names[..] } else { &[] };
+        names.iter().map(|name| name.trim())
+    }
+}
+
+pub(super) fn is_auto(name: &str) -> bool {
+    name.eq_ignore_ascii_case("auto")
+}
+
 impl Settings {
+    pub(crate) fn is_auto(&self) -> bool {
+        self.eager.names().any(is_auto)
+    }
+
     /// Equal for equal settings, so that they share their plans.
     pub(crate) fn key(&self) -> Digest {
         *self.key.get_or_init(|| {
@@ -187,10 +221,12 @@ impl fmt::Debug for Counter {
     }
 }
 
+type Place = dyn Fn(&str) -> String + Send + Sync;
+
 /// Where each setting was given. It has no bearing on a plan, so it stays out of the key.
 #[derive(Clone, Default)]
 struct Places {
-    in_file: Option<Arc<dyn Fn(&str) -> String + Send + Sync>>,
+    in_file: Option<Arc<Place>>,
     in_code: Vec<&'static str>,
 }
 

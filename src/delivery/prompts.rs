@@ -31,12 +31,16 @@ prompts! {
     Listing = "listing",
     Entry = "entry",
     Unlisted = "unlisted",
+    Auto = "auto",
     Skill = "skill",
     Files = "files",
     MoreFiles = "more_files",
     Exported = "exported",
     LoadTool = "load_tool",
     ReadTool = "read_tool",
+    SearchTool = "search_tool",
+    Matches = "matches",
+    NoMatches = "no_matches",
     AlreadyLoaded = "already_loaded",
     Restored = "restored",
     NotRestored = "not_restored",
@@ -57,8 +61,8 @@ impl Prompt {
     /// The placeholders that carry content. A replacement that left one out would lose it silently.
     pub(super) fn required(self) -> &'static [&'static str] {
         match self {
-            Self::Eager | Self::Restored => &["{skills}"],
-            Self::Listing => &["{entries}"],
+            Self::Eager | Self::Auto | Self::Restored => &["{skills}"],
+            Self::Listing | Self::Matches => &["{entries}"],
             Self::Entry => &["{name}"],
             Self::Skill => &["{body}"],
             Self::Files => &["{paths}"],

@@ -14,9 +14,6 @@ use crate::tool::ToolSpec;
 const MAX_LISTED_FILES: usize = 50;
 const MAX_LISTED_BYTES: usize = 3000;
 
-/// Far above any real description, so that one skill can't take the whole listing.
-const MAX_DESCRIPTION_BYTES: usize = 8 << 10;
-
 #[derive(Debug)]
 pub(crate) struct Renderer {
     /// By [`Prompt`].
@@ -67,11 +64,23 @@ impl Renderer {
         text
     }
 
-    /// A skill's line in the listing, with its line end.
-    pub(crate) fn entry(&self, member: &Member) -> String {
-        let description = &member.entry.description;
-        let description =
-            one_line(&description[..description.floor_char_boundary(MAX_DESCRIPTION_BYTES)]);
+    /// The sections that have a value for their placeholder, a paragraph each.
+    pub(super) fn sections(&self, sections: [(Prompt, &str, Option<&str>); 3]) -> String {
+        let fill =
+            |(prompt, key, value): (_, _, Option<_>)| Some(self.fill(prompt, &[(key, value?)]));
+        sections.into_iter().filter_map(fill).collect::<Vec<_>>().join("\n\n")
+    }
+
+    /// A skill's line in the listing, with its line end. A description over `bytes` ends in `…`.
+    pub(super) fn entry(&self, member: &Member, bytes: usize) -> String {
+        let whole = &member.entry.description;
+        let description = if whole.len() > bytes {
+            let start = &whole[..whole.floor_char_boundary(bytes - '…'.len_utf8())];
+            let end = start.rfind(' ').filter(|at| *at > start.len() * 3 / 4);
+            one_line(&start[..end.unwrap_or(start.len())]) + "…"
+        } else {
+            one_line(whole)
+        };
         let values = [("name", member.id.as_str()), ("description", &self.escape(&description))];
         self.fill(Prompt::Entry, &values) + "\n"
     }
@@ -105,7 +114,7 @@ impl Renderer {
     /// Writes `<` as `&lt;` where it begins one of our tags, and changes nothing else.
     pub(crate) fn escape<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let begins_tag = |at: &usize| {
-            let rest = text[at + 1..].trim_start_matches(|c: char| c == '/' || c.is_whitespace());
+            let rest = text[at + 1..].trim_start_matches(|c: char| c == '/' || is_blank(c));
             let starts =
                 |tag: &String| rest.get(..tag.len()).is_some_and(|s| s.eq_ignore_ascii_case(tag));
             self.tags.iter().any(starts)
@@ -117,6 +126,13 @@ impl Renderer {
         }
         if copied == 0 { text.into() } else { (escaped + &text[copied..]).into() }
     }
+}
+
+/// White space, and what takes no space at all.
+fn is_blank(c: char) -> bool {
+    c.is_whitespace()
+        || c.is_control()
+        || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
 }
 
 fn tool_names(settings: &Settings) -> Result<Vec<String>> {

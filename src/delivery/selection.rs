@@ -1,15 +1,20 @@
 //! A policy applied to a catalog: the skills that one agent has, and the names it knows them by.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::{Eager, Renderer, Settings};
+use super::policy::is_auto;
+use super::{Choice, Length, Renderer, Settings};
 use crate::catalog::{Catalog, Entry, Range, Reference};
 use crate::error::{Diagnostic, ErrorCode, Result};
+use crate::search::Document;
 use crate::skill::SkillName;
 use crate::suggest;
 use crate::sync::Memo;
 use crate::tokens::Meter;
+
+/// What the listing alone may take when there is no budget.
+const DEFAULT_LISTING: usize = 8000;
 
 /// Made once per catalog revision and policy.
 #[derive(Debug)]
@@ -21,10 +26,13 @@ pub(crate) struct Selection {
     pub members: Vec<Member>,
     /// Indexes into `members`, in order of priority.
     pub eager: Vec<usize>,
+    pub(super) search_only: HashSet<usize>,
     pub warnings: Vec<Diagnostic>,
-    /// Layouts, by the eager skills' bytes.
+    /// Layouts, by the eager skills' bytes, and the key of the search index.
     pub memo: Memo,
     by_id: HashMap<String, usize>,
+    /// By member and [`Length`], counted when first asked for.
+    costs: OnceLock<Vec<[OnceLock<u32>; 2]>>,
 }
 
 #[derive(Clone, Debug)]
@@ -33,6 +41,13 @@ pub(crate) struct Member {
     pub id: String,
     pub entry: Arc<Entry>,
     pub range: Option<Range>,
+}
+
+impl Member {
+    pub(crate) fn document(&self) -> Document<'_> {
+        let Entry { name, description, body, .. } = &*self.entry;
+        Document { name: name.as_str(), description, body: body.as_deref().unwrap_or_default() }
+    }
 }
 
 impl Selection {
@@ -47,13 +62,28 @@ impl Selection {
             Some(names) => named(catalog, names).map_err(|error| settings.blame("names", error))?,
         };
         let mut selection = Self::of(members, settings.clone())?;
-        match &settings.eager {
-            Eager::None => {}
-            Eager::All => selection.eager = selection.visible().map(|(at, _)| at).collect(),
-            Eager::Named(names) => {
-                let made = names.iter().try_for_each(|name| selection.make_eager(catalog, name));
-                made.map_err(|error| settings.blame("eager", error))?;
+        for name in settings.eager.names().filter(|name| !is_auto(name)) {
+            selection.make_eager(catalog, name).map_err(|error| settings.blame("eager", error))?;
+        }
+        for name in settings.search_only.names() {
+            let made = selection.make_search_only(catalog, name);
+            made.map_err(|error| settings.blame("search_only", error))?;
+        }
+        // A skill that is named for one delivery is left out of `all` for the other.
+        let all_but = |named: &HashSet<usize>| -> Vec<usize> {
+            selection.visible().map(|(at, _)| at).filter(|at| !named.contains(at)).collect()
+        };
+        match (&settings.eager, &settings.search_only) {
+            (Choice::All, Choice::All) => {
+                let error = ErrorCode::ConfigurationInvalid.error("every skill is eager too");
+                return Err(settings.blame("search_only", error));
             }
+            (Choice::All, _) => selection.eager = all_but(&selection.search_only),
+            (_, Choice::All) => {
+                let eager = selection.eager.iter().copied().collect();
+                selection.search_only = all_but(&eager).into_iter().collect();
+            }
+            _ => {}
         }
         Ok(selection)
     }
@@ -67,6 +97,8 @@ impl Selection {
             by_id: members.iter().enumerate().map(|(at, member)| (member.id.clone(), at)).collect(),
             members,
             eager: Vec::new(),
+            search_only: HashSet::new(),
+            costs: OnceLock::new(),
             warnings: Vec::new(),
             memo: Memo::default(),
         })
@@ -77,6 +109,26 @@ impl Selection {
         self.members.iter().enumerate().filter(|(_, member)| !member.entry.hidden)
     }
 
+    /// With a budget, the most that we may count of everything; without, of the listing.
+    pub(crate) fn limit(&self) -> usize {
+        self.meter.limit(self.settings.budget.unwrap_or(DEFAULT_LISTING))
+    }
+
+    pub(super) fn entry(&self, member: usize, length: Length) -> String {
+        self.renderer.entry(&self.members[member], length.bytes())
+    }
+
+    pub(super) fn is_shortened(&self, member: usize, length: Length) -> bool {
+        self.members[member].entry.description.len() > length.bytes()
+    }
+
+    pub(super) fn entry_cost(&self, member: usize, length: Length) -> usize {
+        let costs = self.costs.get_or_init(|| vec![Default::default(); self.members.len()]);
+        let length = if self.is_shortened(member, length) { length } else { Length::Full };
+        let count = || self.meter.count(&self.entry(member, length)) as u32;
+        *costs[member][length as usize].get_or_init(count) as usize
+    }
+
     /// Finds a member by its id, forgiving a model's `PDF Tools` for `pdf-tools`.
     pub(crate) fn position(&self, id: &str) -> Option<usize> {
         let loosely =
@@ -85,6 +137,31 @@ impl Selection {
     }
 
     fn make_eager(&mut self, catalog: &Catalog, name: &str) -> Result<()> {
+        let at = self.resolve(catalog, name)?;
+        let Member { id, entry, .. } = &self.members[at];
+        if entry.hidden {
+            let message = format!("`{id}` is not eager: it has `disable-model-invocation`");
+            self.warnings.push(Diagnostic::warning("skill_hidden", message));
+        } else if !self.eager.contains(&at) {
+            self.eager.push(at);
+        }
+        Ok(())
+    }
+
+    fn make_search_only(&mut self, catalog: &Catalog, name: &str) -> Result<()> {
+        let at = self.resolve(catalog, name)?;
+        if self.eager.contains(&at) {
+            let message = format!("`{name}` is in `eager` too");
+            return Err(ErrorCode::ConfigurationInvalid.error(message));
+        }
+        if !self.members[at].entry.hidden {
+            self.search_only.insert(at);
+        }
+        Ok(())
+    }
+
+    /// The member that `name` means, held to its range if it has one.
+    fn resolve(&mut self, catalog: &Catalog, name: &str) -> Result<usize> {
         let Reference { id, range } = Reference::parse(name)?;
         let at = self.position(id).map_or_else(|| self.locate(catalog, id), Ok)?;
         let member = &mut self.members[at];
@@ -96,13 +173,7 @@ impl Selection {
             }
             member.range = Some(range);
         }
-        if member.entry.hidden {
-            let message = format!("`{id}` is not eager: it has `disable-model-invocation`");
-            self.warnings.push(Diagnostic::warning("skill_hidden", message));
-        } else if !self.eager.contains(&at) {
-            self.eager.push(at);
-        }
-        Ok(())
+        Ok(at)
     }
 
     /// Finds the member that a qualified name means. Without `names`, that may add a shadowed one.

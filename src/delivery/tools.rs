@@ -12,15 +12,17 @@ use super::Prompt;
 pub(crate) enum Tool {
     Load,
     Read,
+    Search,
 }
 
 impl Tool {
-    pub(crate) const ALL: [Self; 2] = [Self::Load, Self::Read];
+    pub(crate) const ALL: [Self; 3] = [Self::Load, Self::Read, Self::Search];
 
     pub(crate) fn default_name(self) -> &'static str {
         match self {
             Self::Load => "load_skill_reference",
             Self::Read => "read_resource",
+            Self::Search => "search_skills",
         }
     }
 
@@ -28,6 +30,7 @@ impl Tool {
         match self {
             Self::Load => Prompt::LoadTool,
             Self::Read => Prompt::ReadTool,
+            Self::Search => Prompt::SearchTool,
         }
     }
 
@@ -35,6 +38,7 @@ impl Tool {
         match self {
             Self::Load => schema::<LoadArguments>(),
             Self::Read => schema::<ReadArguments>(),
+            Self::Search => schema::<SearchArguments>(),
         }
     }
 }
@@ -52,6 +56,23 @@ pub(crate) struct ReadArguments {
     pub path: String,
     #[serde(default, deserialize_with = "offset")]
     pub offset: usize,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SearchArguments {
+    #[serde(alias = "query", deserialize_with = "queries")]
+    pub queries: Vec<String>,
+}
+
+/// Models give one query without the list around it.
+fn queries<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let queries = match Value::deserialize(deserializer)? {
+        Value::String(query) => Some(vec![query]),
+        other => Vec::deserialize(other).ok(),
+    };
+    let queries = queries.filter(|queries| (1..=16).contains(&queries.len()));
+    queries.ok_or_else(|| serde::de::Error::custom("`queries` must be 1 to 16 strings"))
 }
 
 /// Models write an offset as `12`, `12.0` or `"12"`, and none as `null`.

@@ -10,6 +10,7 @@ use super::open::{SessionBuilder, Views};
 use crate::cache::{Cache, Pin};
 use crate::catalog::Release;
 use crate::error::{ErrorCode, Result};
+use crate::search::{Embedder, Embeddings};
 use crate::skill::Limits;
 use crate::source::Source;
 use crate::suggest;
@@ -33,6 +34,7 @@ pub(super) struct Inner {
     feeds: Vec<Arc<Feed>>,
     pub loader: Arc<Loader>,
     pub views: Views,
+    embeddings: Option<Embeddings>,
 }
 
 impl Client {
@@ -62,6 +64,10 @@ impl Client {
         self.0.loader.cache.as_deref()
     }
 
+    pub(crate) fn embeddings(&self) -> Option<&Embeddings> {
+        self.0.embeddings.as_ref()
+    }
+
     pub(super) async fn load(&self, source: &str, release: &Release) -> Result<Arc<Pin>> {
         self.0.loader.load(self.feed(source)?, release).await
     }
@@ -88,6 +94,7 @@ pub struct ClientBuilder {
     cache: Option<Arc<dyn Cache>>,
     memory_bytes: usize,
     limits: Limits,
+    embeddings: Option<Embeddings>,
 }
 
 impl Default for ClientBuilder {
@@ -98,6 +105,7 @@ impl Default for ClientBuilder {
             cache: None,
             memory_bytes: 256 << 20,
             limits: Limits::default(),
+            embeddings: None,
         }
     }
 }
@@ -138,6 +146,12 @@ impl ClientBuilder {
         self
     }
 
+    /// Has search rank by meaning as well as by words. Queries and tasks are sent to `embedder`.
+    pub fn embedder(mut self, embedder: impl Embedder) -> Self {
+        self.embeddings = Some(Embeddings::new(embedder));
+        self
+    }
+
     /// Replaces the default limits.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
@@ -158,6 +172,7 @@ impl ClientBuilder {
             feeds: self.sources.into_iter().map(feed).collect::<Result<_>>()?,
             loader: Loader::new(self.cache, self.memory_bytes, self.limits),
             views: Views::default(),
+            embeddings: self.embeddings,
         }));
         self.stale.iter().try_for_each(|(source, _)| client.feed(source).map(drop))?;
         Ok(client)

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::deliver::Admitted;
 use super::{Agent, Toolkit, Trigger};
-use crate::delivery::{Delivery, LoadArguments, Prompt, Tool};
+use crate::delivery::{Delivery, LoadArguments, Prompt, SearchArguments, Tool};
 use crate::error::ErrorCode;
 use crate::skill::one_line;
 use crate::suggest;
@@ -33,6 +33,10 @@ impl Toolkit {
                     Ok(call.result(self.load(&name, holds).await?))
                 }
                 tool @ Tool::Read => self.agent.read(call, self.agent.arguments(tool, call)?).await,
+                tool @ Tool::Search => {
+                    let SearchArguments { queries } = self.agent.arguments(tool, call)?;
+                    Ok(call.result(Box::pin(self.answer_search(queries)).await?))
+                }
             }
         };
         outcome.await.unwrap_or_else(|text: String| call.error(text))

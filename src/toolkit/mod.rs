@@ -4,8 +4,10 @@ mod builder;
 mod calls;
 mod deliver;
 mod hooks;
+mod planning;
 mod read;
 mod restore;
+mod search;
 mod snapshot;
 
 use std::fmt;
@@ -13,16 +15,14 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 pub use builder::ToolkitBuilder;
-use futures_util::{StreamExt, stream};
 pub use hooks::{Event, Hooks, Trigger};
 pub use restore::Restored;
 pub use snapshot::Snapshot;
 
 use crate::catalog::{Entry, Release};
-use crate::delivery::{self, Body, Layout, Plan, Policy, Selection};
+use crate::delivery::{Layout, Plan, Policy, Selection};
 use crate::error::{Diagnostic, Result};
-use crate::session::{CONCURRENCY, Client, Session, SessionBuilder, Skill};
-use crate::skill::Digest;
+use crate::session::{Client, Session, SessionBuilder, Skill};
 use crate::source::Folder;
 use crate::sync::blocking;
 use crate::tool::ToolSpec;
@@ -89,41 +89,8 @@ impl Toolkit {
         let selection = selection.map_err(|error| session.explain(error))?;
         let agent = Arc::new(Agent { session, selection, hooks, loaded: Mutex::default() });
 
-        let eager = agent.selection.eager.clone().into_iter();
-        let admissions = stream::iter(eager).map(|member| agent.admit(member, Trigger::Eager));
-        let admitted: Vec<_> = admissions.buffered(CONCURRENCY).collect().await;
-        let key = Digest::of_parts(admitted.iter().map(|outcome| match outcome {
-            Ok(admitted) => admitted.skill.digest().into(),
-            Err(error) => <[u8; 32]>::from(Digest::of(error.to_string())),
-        }));
-        let lay_out = async {
-            let (agent, admitted) = (agent.clone(), admitted.clone());
-            blocking(move || {
-                let body = |admitted: deliver::Admitted| Body {
-                    text: agent.frame(&admitted).into(),
-                    has_files: admitted.skill.resources().next().is_some(),
-                };
-                let bodies = admitted.into_iter().map(|outcome| outcome.map(body)).collect();
-                let layout = delivery::plan(&agent.selection, bodies)?;
-                layout.warnings.iter().for_each(|w| tracing::warn!(code = w.code, "{w}"));
-                Ok(layout)
-            })
-            .await
-        };
-        let layout = agent.selection.memo.get(key, lay_out).await?;
-
-        let mut admitted = admitted.iter().flatten();
-        for (member, text) in &layout.inlined {
-            if let Some(admitted) = admitted.find(|admitted| admitted.member == *member) {
-                agent.announce(&admitted.skill, Trigger::Eager, None, text).await;
-            }
-        }
+        let layout = agent.lay_out().await?;
         Ok(Self { agent, layout, has_task: false })
-    }
-
-    /// The toolkit for a conversation that begins with `task`.
-    pub async fn for_task(&self, _task: &str) -> Result<Self> {
-        Ok(Self { has_task: true, ..self.clone() })
     }
 
     /// The text to add to the system prompt. It is empty if the model has no skills.

@@ -21,10 +21,9 @@ impl Agent {
         let admitted = self.find(&name, Trigger::Read).await?;
         let (id, bundle) = (&self.selection.members[admitted.member].id, admitted.skill.bundle());
 
-        let result = match ResourcePath::parse(&path)
-            .ok()
-            .and_then(|path| bundle.files.get_key_value(&path))
-        {
+        // A path that looks like one of our tags was shown to the model escaped.
+        let find = |path: &str| bundle.files.get_key_value(&ResourcePath::parse(path).ok()?);
+        let result = match find(&path).or_else(|| find(&path.replace("&lt;", "<"))) {
             Some((path, file)) => match file.text() {
                 Some(text) => self.page(call, bundle, path.as_str(), text, offset).await?,
                 None => self.describe(call, path, file),
@@ -32,7 +31,8 @@ impl Agent {
             None => {
                 let listing =
                     listing(bundle, &path).ok_or_else(|| self.no_such_file(id, bundle, &path))?;
-                self.page(call, bundle, &path, &listing, offset).await?
+                self.page(call, bundle, &path, &self.selection.renderer.escape(&listing), offset)
+                    .await?
             }
         };
         self.announce(&admitted.skill, Trigger::Read, Some(&path), &result.text).await;
@@ -81,7 +81,8 @@ impl Agent {
     fn describe(&self, call: &ToolCall, path: &ResourcePath, file: &File) -> ToolResult {
         let (media, size) = (Media::detect(file.bytes.clone()), file.bytes.len().to_string());
         let media_type = media.as_ref().map_or(path.media_type(), |media| media.media_type);
-        let values = [("path", path.as_str()), ("media_type", media_type), ("size", &size)];
+        let path = self.selection.renderer.escape(path.as_str());
+        let values = [("path", &*path), ("media_type", media_type), ("size", &size)];
         ToolResult { media, ..call.result(self.say(Prompt::BinaryFile, &values)) }
     }
 
@@ -89,7 +90,9 @@ impl Agent {
         match suggest::nearest(path, bundle.resources().map(|resource| resource.path), 20) {
             paths if paths.is_empty() => self.say(Prompt::NoFiles, &[("name", id)]),
             paths => {
-                let values = [("name", id), ("path", &quote(path)), ("paths", &paths.join("\n"))];
+                let paths = paths.join("\n");
+                let paths = self.selection.renderer.escape(&paths);
+                let values = [("name", id), ("path", &quote(path)), ("paths", &paths)];
                 self.say(Prompt::UnknownFile, &values)
             }
         }

@@ -7,7 +7,7 @@ use crate::{Context, output, plan};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The tool, such as `load_skill_reference` or `read_resource`
+    /// The tool: `load_skill_reference`, `read_resource` or `search_skills`
     tool: String,
     /// Its arguments, such as '{"name": "howdy"}'
     #[arg(value_name = "ARGUMENTS_JSON")]

@@ -6,6 +6,8 @@ use skillbelt::{Decision, Delivery, Plan, Policy, Result, Toolkit};
 use crate::Context;
 use crate::output::{self, BOLD, DIM, GREEN, PLAIN, YELLOW, count, paint, safe};
 
+const MAX_UNLISTED_ROWS: usize = 20;
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -13,6 +15,12 @@ pub struct Args {
     /// Plan for this model: one whose tokens we count exactly needs no margin
     #[arg(long)]
     model: Option<String>,
+    /// Plan for a conversation that begins with this message
+    #[arg(long, value_name = "TEXT")]
+    task: Option<String>,
+    /// Show the skills that are not in the prompt, however many they are
+    #[arg(long)]
+    all: bool,
     /// Also print the exact text that goes into the system prompt
     #[arg(long)]
     prompt: bool,
@@ -21,8 +29,8 @@ pub struct Args {
 /// Overrides of the agent's policy.
 #[derive(clap::Args)]
 pub struct Options {
-    /// Put these skills in the prompt whole, in this order of priority
-    #[arg(long, value_name = "A,B|all", value_delimiter = ',')]
+    /// Put these skills in the prompt whole, in this order of priority; `auto` adds likely ones
+    #[arg(long, value_name = "A,B|all|auto", value_delimiter = ',')]
     eager: Option<Vec<String>>,
     /// Cap the prompt block and the tool definitions at this many tokens
     #[arg(long, value_name = "N")]
@@ -34,6 +42,15 @@ pub struct Options {
 
 impl Options {
     pub async fn toolkit(&self, context: &Context, model: Option<&str>) -> Result<Toolkit> {
+        self.toolkit_for(context, model, None).await
+    }
+
+    async fn toolkit_for(
+        &self,
+        context: &Context,
+        model: Option<&str>,
+        task: Option<&str>,
+    ) -> Result<Toolkit> {
         let adjust = |policy: Policy| {
             let policy = match self.eager.as_deref() {
                 None => policy,
@@ -44,7 +61,10 @@ impl Options {
             let policy = self.margin.into_iter().fold(policy, Policy::margin);
             model.into_iter().fold(policy, Policy::model)
         };
-        let toolkit = context.toolkit(adjust).await?;
+        let mut toolkit = context.toolkit(adjust).await?;
+        if let Some(task) = task {
+            toolkit = toolkit.for_task(task).await?;
+        }
         output::warn_of_sources(toolkit.session());
         toolkit.warnings().iter().for_each(output::warn);
         Ok(toolkit)
@@ -52,7 +72,8 @@ impl Options {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
-    let toolkit = args.options.toolkit(context, args.model.as_deref()).await?;
+    let toolkit =
+        args.options.toolkit_for(context, args.model.as_deref(), args.task.as_deref()).await?;
     let plan = toolkit.plan().await?;
     if context.json {
         output::json(&json!(plan));
@@ -65,10 +86,18 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     if args.prompt {
         output::line(format_args!("{}\n", safe(&plan.prompt)));
     }
-    output::table(
-        &["SKILL", "DELIVERY", "TOKENS", "REASON"],
-        plan.skills.iter().map(row).collect(),
-    );
+    let unlisted =
+        |skill: &&Decision| matches!(skill.delivery, Delivery::SearchOnly | Delivery::Hidden);
+    let folded = Some(plan.skills.iter().filter(unlisted).count());
+    let folded = folded.filter(|count| *count > MAX_UNLISTED_ROWS && !args.all);
+    let shown = plan.skills.iter().filter(|skill| folded.is_none() || !unlisted(skill));
+    output::table(&["SKILL", "DELIVERY", "TOKENS", "REASON"], shown.map(row).collect());
+    if let Some(count) = folded {
+        output::line(paint(
+            DIM,
+            format_args!("and {count} search-only or hidden skills; --all shows them"),
+        ));
+    }
     output::line(format_args!("\n{}", summary(&plan)));
     Ok(())
 }
