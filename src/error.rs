@@ -13,12 +13,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     code: ErrorCode,
     message: String,
+    deliberate: bool,
 }
 
 impl Error {
     /// Makes an error, for use in your own backends. Keep secrets out of `message`.
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self { code, message: message.into(), deliberate: false }
     }
 
     /// The kind of failure, stable across releases.
@@ -32,7 +33,18 @@ impl Error {
 
     /// Says where the failure happened: `place: message`.
     pub(crate) fn at(self, place: impl fmt::Display) -> Self {
-        Self::new(self.code, format!("{place}: {}", self.message))
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    /// Marks an answer from a server that is up, such as a 404, whose code is an outage's.
+    pub(crate) fn deliberate(self) -> Self {
+        Self { deliberate: true, ..self }
+    }
+
+    /// Whether the fault may pass, so that a retry or a stale catalog is in order.
+    pub(crate) fn is_outage(&self) -> bool {
+        matches!(self.code, ErrorCode::OriginUnavailable | ErrorCode::RequestTimeout)
+            && !self.deliberate
     }
 }
 
@@ -59,6 +71,11 @@ macro_rules! error_codes {
                 match self {
                     $(Self::$variant => $code,)+
                 }
+            }
+
+            /// The reverse of [`as_str`](Self::as_str), as for the code of a [`Diagnostic`].
+            pub fn parse(code: &str) -> Option<Self> {
+                [$(Self::$variant),+].into_iter().find(|known| known.as_str() == code)
             }
         }
     };

@@ -8,7 +8,10 @@ mod error;
 pub mod library;
 mod middleware;
 mod provider;
+pub mod publish;
 pub mod search;
+#[cfg(feature = "server")]
+pub mod server;
 mod session;
 mod skill;
 pub mod source;

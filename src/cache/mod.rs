@@ -3,15 +3,20 @@
 //! A backend is never trusted: whatever it returns is verified, anything damaged counts as
 //! missing, and its failures cost a warning instead of the task.
 
+mod disk;
 mod memory;
 mod record;
+mod remote_skills;
 
 use std::any::Any;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+pub use disk::Disk;
 pub(crate) use memory::{Memory, Pin};
 pub(crate) use record::{get_record, put_record};
+pub use remote_skills::WithRemoteSkills;
 use serde::Serialize;
 
 use crate::error::Result;
@@ -20,6 +25,11 @@ use crate::skill::Digest;
 /// Storage that may forget anything at any time.
 #[async_trait]
 pub trait Cache: Send + Sync + 'static {
+    /// Where it is, for people to read. It must hold no secret.
+    fn location(&self) -> String {
+        std::any::type_name::<Self>().to_owned()
+    }
+
     /// The bytes last put under `key`, if they are still there.
     async fn get(&self, key: Key) -> Result<Option<Bytes>>;
 
@@ -38,6 +48,33 @@ pub trait Cache: Send + Sync + 'static {
 
     /// What it holds.
     async fn usage(&self) -> Result<Usage>;
+}
+
+#[async_trait]
+impl<C: Cache + ?Sized> Cache for Arc<C> {
+    fn location(&self) -> String {
+        (**self).location()
+    }
+
+    async fn get(&self, key: Key) -> Result<Option<Bytes>> {
+        (**self).get(key).await
+    }
+
+    async fn put(&self, key: Key, bytes: Bytes) -> Result<()> {
+        (**self).put(key, bytes).await
+    }
+
+    fn pin(&self, artifact: Digest) -> Lease {
+        (**self).pin(artifact)
+    }
+
+    async fn prune(&self, max_bytes: Option<u64>) -> Result<Usage> {
+        (**self).prune(max_bytes).await
+    }
+
+    async fn usage(&self) -> Result<Usage> {
+        (**self).usage().await
+    }
 }
 
 /// What a [`Cache`] stores something under.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Range;
 use crate::error::{Diagnostic, ErrorCode, Result};
-use crate::skill::{Digest, SkillName, one_line};
+use crate::skill::{Bundle, Digest, MANIFEST, SkillName, one_line};
 
 /// One skill in a catalog.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +59,11 @@ impl Release {
     pub fn new(location: impl Into<String>, digest: Option<Digest>) -> Self {
         Self { version: None, digest, location: location.into() }
     }
+
+    /// The first line of the location. A second may say when it was there, as a git commit does.
+    pub(crate) fn place(&self) -> &str {
+        self.location.lines().next().unwrap_or_default()
+    }
 }
 
 impl Entry {
@@ -90,6 +95,23 @@ impl Entry {
 
     pub(crate) fn releases(&self) -> impl Iterator<Item = &Release> {
         std::iter::once(&self.release).chain(&self.history)
+    }
+
+    /// Where the current release's SKILL.md doesn't bear out this entry. The entry stands.
+    pub(crate) fn disagreement(&self, bundle: &Bundle) -> Option<Diagnostic> {
+        let manifest = &bundle.manifest;
+        let (code, message) = if self.release.digest != Some(bundle.digest) {
+            return None;
+        } else if manifest.frontmatter.is_empty() {
+            ("frontmatter_missing", "it has no frontmatter; the catalog describes it")
+        } else if manifest.name.as_ref().is_some_and(|name| *name != self.name) {
+            ("name_differs", "its name differs from the catalog's, which is used")
+        } else if manifest.description != self.description {
+            ("description_differs", "its description differs from the catalog's")
+        } else {
+            return None;
+        };
+        Some(Diagnostic::warning(code, message).in_file(MANIFEST))
     }
 
     /// The highest release in `range`, or the current one.

@@ -1,6 +1,7 @@
 //! Which skills there are, in which releases, and how a name finds one. Nothing here does I/O.
 
 mod entry;
+pub(crate) mod index;
 mod reference;
 pub(crate) mod version;
 
@@ -9,7 +10,7 @@ use std::sync::Arc;
 pub(crate) use entry::Inventory;
 pub use entry::{Entry, Release};
 pub(crate) use reference::Reference;
-pub(crate) use version::Range;
+pub(crate) use version::{Range, parse as parse_version};
 
 use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::skill::SkillName;
@@ -41,7 +42,7 @@ impl Catalog {
             for at in 1..namesakes.len() {
                 let (winner, entry) = (&namesakes[0], &namesakes[at]);
                 let id = if entry.source == namesakes[at - 1].source {
-                    format!("{}/{}", entry.source, entry.release.location)
+                    format!("{}/{}", entry.source, entry.release.place())
                 } else {
                     format!("{}/{}", entry.source, entry.name)
                 };
@@ -96,10 +97,12 @@ impl Catalog {
 
     pub(crate) fn find(&self, id: &str) -> Result<&Arc<Entry>> {
         self.lookup(id).ok_or_else(|| {
-            let folder = format!("{}/", id.rsplit('/').next().unwrap_or(id));
+            let name = id.rsplit('/').next().unwrap_or(id);
+            let (folder, listed) = (format!("{name}/"), format!("#{name}"));
             let skipped = self.warnings.iter().find(|warning| {
                 let file = warning.file.as_deref().unwrap_or_default().replace('\\', "/");
-                warning.severity == crate::Severity::Error && file.contains(&folder)
+                warning.severity == crate::Severity::Error
+                    && (file.contains(&folder) || file.ends_with(&listed))
             });
             let why = match skipped {
                 Some(warning) => format!("; this was skipped: {warning}"),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::node::{Node, resolve};
+use super::remote;
 use crate::catalog::Release;
 use crate::error::{Error, ErrorCode, Result};
 use crate::library::{Directory, Library};
@@ -27,7 +28,7 @@ pub(super) fn variable(name: &str) -> Option<String> {
 /// set, is an error only for the agents that use the source.
 pub(super) fn configured(node: &Node<'_>) -> Result<Arc<dyn Source>> {
     let location = if node.value.is_object() {
-        node.only(KEYS)?;
+        node.only(&[KEYS, remote::ORIGIN_KEYS, remote::GIT_KEYS].concat())?;
         node.get("url")
             .or(node.get("path"))
             .ok_or_else(|| node.error("give a `url` or a `path`"))?
@@ -45,7 +46,13 @@ pub(super) fn open(spec: &str, options: &Options<'_>) -> Result<Arc<dyn Source>>
         let timeout = timeout.transpose()?.flatten();
         return Ok(Arc::new(timeout.into_iter().fold(library, Library::timeout)));
     }
+    if let Some(repository) = spec.strip_prefix("git+") {
+        return Ok(Arc::new(remote::git(repository, options.0.as_ref())?));
+    }
     match spec.split_once("://") {
+        Some((scheme, _)) if matches!(&*scheme.to_ascii_lowercase(), "http" | "https") => {
+            Ok(Arc::new(remote::origin(spec, options.0.as_ref())?))
+        }
         None => Ok(Arc::new(Folder::new(resolve(base, spec)))),
         Some((scheme, _)) => Err(ErrorCode::ConfigurationInvalid
             .error(format_args!("no source has the scheme `{scheme}`"))),

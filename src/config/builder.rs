@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Skills;
 use super::agent::Agent;
 use super::node::Document;
 use super::sources::Sources;
+use super::{Skills, cache};
 use crate::error::Result;
 use crate::session::Client;
 use crate::source::Source;
 use crate::sync::blocking;
+
+const SECTIONS: &[&str] = &["sources", "agents", "skills_cache", "skills_limits"];
 
 /// Sets up [`Skills`].
 #[derive(Default)]
@@ -61,12 +63,14 @@ impl SkillsBuilder {
     fn read(self) -> Result<Skills> {
         let document = self.config.as_deref().map(Document::read).transpose()?;
         let root = document.as_ref().map(Document::root);
-        root.iter().try_for_each(|root| root.no_near_miss(&["sources", "agents"]))?;
+        root.iter().try_for_each(|root| root.no_near_miss(SECTIONS))?;
         let section = |key| root.as_ref()?.get(key);
 
         let mut sources = Sources::read(section("sources"))?;
         self.sources.into_iter().for_each(|(name, source)| sources.insert(name, source, None));
         sources.choose(&self.specs)?;
+        let client = Client::builder().limits(cache::limits(section("skills_limits").as_ref())?);
+        let client = cache::configure(client, section("skills_cache").as_ref(), self.cache_dir)?;
 
         let agents = section("agents").map_or(Ok(Vec::new()), |agents| agents.entries())?;
         let agents = agents.iter().map(|(name, agent)| Agent::read(name, agent, &sources));

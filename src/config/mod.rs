@@ -3,10 +3,12 @@
 mod agent;
 mod backend;
 mod builder;
+mod cache;
 mod default;
 mod embeddings;
 mod named;
 mod node;
+mod remote;
 mod sources;
 
 use std::sync::Arc;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::feed::Feed;
 use super::loader::Loader;
 use super::open::{SessionBuilder, Views};
-use crate::cache::{Cache, Pin};
+use crate::cache::{Cache, Disk, Pin};
 use crate::catalog::Release;
 use crate::error::{ErrorCode, Result};
 use crate::search::{Embedder, Embeddings};
@@ -102,7 +102,7 @@ impl Default for ClientBuilder {
         Self {
             sources: Vec::new(),
             stale: Vec::new(),
-            cache: None,
+            cache: Disk::default_folder().map(|folder| Arc::new(Disk::new(folder)) as _),
             memory_bytes: 256 << 20,
             limits: Limits::default(),
             embeddings: None,
@@ -128,7 +128,7 @@ impl ClientBuilder {
         self
     }
 
-    /// Keeps downloads in `cache`.
+    /// Keeps downloads in `cache`, instead of in [`Disk::default_folder`].
     pub fn cache(mut self, cache: impl Cache) -> Self {
         self.cache = Some(Arc::new(cache));
         self

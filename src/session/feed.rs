@@ -8,8 +8,9 @@ use lru::LruCache;
 
 use super::loader::Loader;
 use super::record::{self, Known};
+use crate::cache::Key;
 use crate::catalog::Inventory;
-use crate::error::{Diagnostic, Error, ErrorCode, Result};
+use crate::error::{Diagnostic, Error, Result};
 use crate::skill::Digest;
 use crate::source::{Query, Retention, Source};
 use crate::sync::{lock, lru};
@@ -105,7 +106,12 @@ impl Feed {
             refresh: bypass,
             limits: loader.limits,
         };
-        let listed = self.source.list(query).await;
+        let mut listed = self.source.list(query).await;
+        if let (Some(cache), Ok(listing)) = (cache, &mut listed) {
+            for (digest, bytes) in listing.artifacts.drain(..) {
+                cache.put(Key::Artifact(digest), bytes).await.ok();
+            }
+        }
         let was_stored = slot.known.as_ref().is_some_and(|known| known.stored.is_some());
         let outcome =
             match listed.and_then(|listing| Known::after(slot.known.as_ref(), listing, now)) {
@@ -124,7 +130,7 @@ impl Feed {
                         warning: saved.err().map(Loader::cache_warning),
                     })
                 }
-                Err(error) if is_outage(&error) => {
+                Err(error) if error.is_outage() => {
                     self.fall_back(slot.known.as_ref().filter(|_| !refresh), error)
                 }
                 Err(error) => {
@@ -155,8 +161,4 @@ impl Feed {
         let warning = Some(Diagnostic::warning("catalog_stale", message));
         Ok(Current { inventory: known.inventory.clone(), stale: true, warning })
     }
-}
-
-fn is_outage(error: &Error) -> bool {
-    matches!(error.code(), ErrorCode::OriginUnavailable | ErrorCode::RequestTimeout)
 }

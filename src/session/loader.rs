@@ -23,11 +23,12 @@ pub(super) struct Loader {
     /// The digest that each fingerprint turned out to have.
     fingerprints: Mutex<LruCache<Id, Digest>>,
     /// Weak, so that a download stops when the last caller that wants it is cancelled.
-    flights: Mutex<HashMap<Id, WeakShared<BoxFuture<'static, Result<Arc<Pin>>>>>>,
+    flights: Mutex<HashMap<Id, WeakShared<Flight>>>,
 }
 
 /// A source's identity, and a digest or fingerprint within it.
 type Id = (Digest, Digest);
+type Flight = BoxFuture<'static, Result<Arc<Pin>>>;
 
 impl Loader {
     pub(super) fn new(

@@ -24,6 +24,8 @@ use tokio::sync::OnceCell;
 
 use crate::catalog::{Catalog, Entry, Range, Reference, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
+use crate::skill::Limits;
+use crate::source::Source;
 use crate::sync::lock;
 
 /// How many skills are fetched at once.
@@ -103,12 +105,25 @@ impl Session {
     /// Loads a release without making it this session's.
     pub(crate) async fn fetch(&self, entry: &Arc<Entry>, release: &Release) -> Result<Skill> {
         let pin = self.0.client.load(entry.source(), release).await;
+        if let Err(error) = &pin
+            && matches!(error.code(), ErrorCode::DigestMismatch | ErrorCode::OriginUnavailable)
+            && !error.is_outage()
+        {
+            // The publisher may have moved on. This session can't follow, but the next one should.
+            let (feed, scope) = (self.0.client.feed(entry.source())?, &self.0.opened.scope);
+            Box::pin(feed.current(&self.0.client.0.loader, scope, true)).await.ok();
+        }
         let pin = pin.map_err(|error| error.at(format_args!("skill `{}`", entry.id())))?;
         Ok(Skill::new(entry.clone(), release, pin))
     }
 
     pub(crate) fn client(&self) -> &Client {
         &self.0.client
+    }
+
+    /// The source that offers `entry`, for work that must pass by the caches, and its limits.
+    pub(crate) fn origin_of(&self, entry: &Entry) -> Result<(&dyn Source, Limits)> {
+        Ok((&*self.0.client.feed(entry.source())?.source, self.0.client.0.loader.limits))
     }
 
     fn active(&self, entry: &Entry) -> Option<Skill> {

@@ -14,6 +14,7 @@ use crate::error::{Diagnostic, Error, Result};
 use crate::sync::{blocking, lock, lru};
 
 /// Opens a [`Session`] when awaited. See [`Client::session`].
+#[derive(Clone)]
 #[must_use = "a session opens only when this is awaited"]
 pub struct SessionBuilder {
     client: Client,
@@ -111,7 +112,9 @@ impl fmt::Debug for SessionBuilder {
 }
 
 /// The latest merged catalog for each list of sources and scope.
-pub(super) struct Views(Mutex<LruCache<(Vec<Arc<str>>, Scope), Arc<View>>>);
+pub(super) struct Views(Mutex<LruCache<(Sources, Scope), Arc<View>>>);
+
+type Sources = Vec<Arc<str>>;
 
 struct View {
     parts: Vec<(Arc<str>, Arc<Inventory>)>,

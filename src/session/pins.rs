@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::open::Opened;
 use super::{CONCURRENCY, Client, Session, SessionBuilder};
-use crate::catalog::{Catalog, Entry, Range, Release};
+use crate::catalog::{Catalog, Entry, Range, Release, index};
 use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::skill::{Digest, SkillName};
 
@@ -46,7 +46,8 @@ impl Pinned {
     pub(super) fn successor<'a>(&self, catalog: &'a Catalog) -> Option<&'a Arc<Entry>> {
         let namesakes = catalog.named(self.name.as_str()).iter();
         let mut ours = namesakes.filter(|entry| entry.source() == self.source);
-        ours.clone().find(|entry| entry.release.location == self.location).or_else(|| ours.next())
+        let place = self.location.lines().next();
+        ours.clone().find(|entry| Some(entry.release.place()) == place).or_else(|| ours.next())
     }
 }
 
@@ -83,7 +84,7 @@ impl Session {
 /// A signed URL is a secret, and will have expired anyway.
 fn without_credentials(location: &str) -> String {
     match url::Url::parse(location) {
-        Ok(url) if url.has_host() => url.origin().ascii_serialization() + url.path(),
+        Ok(url) if url.has_host() => index::public(&url),
         _ => location.to_owned(),
     }
 }
@@ -133,10 +134,12 @@ impl SessionBuilder {
 async fn restore(client: &Client, now: &Catalog, pin: &Pinned) -> (Entry, Result<()>) {
     let successor = pin.successor(now);
     let offered = successor.and_then(|e| e.releases().find(|r| r.digest == Some(pin.digest)));
+    // A release without a digest may still have the pinned bytes, which loading it will tell.
+    let unverified = successor.map(|entry| &entry.release).filter(|now| now.digest.is_none());
     let release = Release {
         version: pin.version.clone(),
         digest: Some(pin.digest),
-        location: offered.map_or(&pin.location, |release| &release.location).clone(),
+        location: offered.or(unverified).map_or(&pin.location, |release| &release.location).clone(),
     };
     let mut entry = Entry {
         hidden: pin.hidden,

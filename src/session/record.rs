@@ -44,7 +44,7 @@ impl Known {
         listing: Listing,
         checked: SystemTime,
     ) -> Result<Self> {
-        let Listing { inventory, revision, fresh_for, age, retention } = listing;
+        let Listing { inventory, revision, fresh_for, age, retention, .. } = listing;
         let (inventory, stored) = match (inventory, before) {
             (Some(inventory), _) => (Arc::new(inventory), None),
             (None, Some(before)) => (before.inventory.clone(), before.stored),

@@ -99,9 +99,11 @@ impl Skill {
         Ok(self.bundle().file(path)?.bytes.clone())
     }
 
-    /// What went wrong in fetching it, short of failing: files left out, a cache that took nothing.
+    /// What went wrong in fetching it, short of failing: files left out, a cache that took nothing,
+    /// a catalog that says other things of it than it does itself.
     pub fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
-        self.bundle().warnings.iter().map(|warning| self.locate(warning.clone()))
+        let fetched = self.bundle().warnings.iter().cloned();
+        fetched.chain(self.entry.disagreement(self.bundle())).map(|warning| self.locate(warning))
     }
 
     /// Everything that its author should fix: departures from the specification, files that

@@ -58,10 +58,8 @@ pub(crate) fn unpack(artifact: Bytes, limits: &Limits) -> Result<Files> {
 pub(crate) fn unpack_all(artifact: Bytes, limits: &Limits) -> Result<Files> {
     let mut tree = Tree { files: Files::new(), links: BTreeMap::new(), quota: Quota::new(limits) };
     match Format::of(&artifact) {
-        Format::Markdown if is_web_page(&artifact) => {
-            return Err(ErrorCode::ArtifactUnsupported.error("it is a web page, not a skill"));
-        }
         Format::Markdown => {
+            refuse_web_page(&artifact)?;
             tree.files.insert(ResourcePath::manifest(), File::new(artifact, false));
         }
         Format::Tar => tree.read_tar(&*artifact, limits)?,
@@ -95,10 +93,14 @@ pub(crate) fn tar_gz(files: &Files) -> Result<Vec<u8>> {
     encoder.write_all(&tar(files)?).and_then(|()| encoder.finish()).map_err(damaged)
 }
 
-fn is_web_page(artifact: &[u8]) -> bool {
+/// Many sites answer any address with a page and a 200.
+pub(crate) fn refuse_web_page(artifact: &[u8]) -> Result<()> {
     let start = encoding_rs::UTF_8.decode(&artifact[..artifact.len().min(1024)]).0.to_lowercase();
-    start.trim_start().starts_with('<')
-        && ["<!doctype", "<html", "<head", "<body", "<?xml"].iter().any(|tag| start.contains(tag))
+    let tags = ["<!doctype", "<html", "<head", "<body", "<?xml"];
+    if start.trim_start().starts_with('<') && tags.iter().any(|tag| start.contains(tag)) {
+        return Err(ErrorCode::ArtifactUnsupported.error("it is a web page, not a skill"));
+    }
+    Ok(())
 }
 
 fn damaged(error: impl Display) -> Error {

@@ -2,6 +2,8 @@
 //! done for it, the same way for all.
 
 mod folder;
+mod git;
+mod origin;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -10,6 +12,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 pub use folder::Folder;
+pub use git::Git;
+pub use origin::{Origin, OriginBuilder};
 
 use crate::catalog::{Entry, Inventory, Release};
 use crate::error::{Diagnostic, Result};
@@ -103,6 +107,8 @@ pub struct Query<'a> {
 #[non_exhaustive]
 pub struct Listing {
     pub(crate) inventory: Option<Inventory>,
+    /// Artifacts that had to be downloaded to make the listing, for the cache to keep.
+    pub(crate) artifacts: Vec<(Digest, Bytes)>,
     /// Comes back as [`Query::known`]. It may be cached, so it must hold no secret.
     pub revision: String,
     /// How long sessions may use the catalog without asking again. Zero by default.
@@ -127,6 +133,7 @@ impl Listing {
     pub fn unchanged(revision: impl Into<String>) -> Self {
         Self {
             inventory: None,
+            artifacts: Vec::new(),
             revision: revision.into(),
             fresh_for: Duration::ZERO,
             age: Duration::ZERO,

@@ -1,5 +1,7 @@
 //! The `skillbelt` command: one file per subcommand, on the library's public API alone.
 
+mod build;
+mod cache;
 mod call;
 mod context;
 mod export;
@@ -8,10 +10,13 @@ mod list;
 mod lock;
 mod output;
 mod plan;
+mod progress;
 mod run;
 mod search;
+mod serve;
 mod show;
 mod validate;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -55,6 +60,15 @@ enum Command {
     Export(export::Args),
     /// Pin the current releases in a lock file, for --locked
     Lock,
+    /// Write the skills as a static origin, for any web server
+    Build(build::Args),
+    /// Serve the skills as an origin that follows edits
+    Serve(serve::Args),
+    /// Download and check every release that an origin lists
+    Verify(verify::Args),
+    /// Inspect or empty the cache of downloads
+    #[command(subcommand)]
+    Cache(cache::Action),
     #[command(flatten)]
     Library(library::Command),
 }
@@ -71,6 +85,10 @@ impl Command {
             Self::Validate(args) => validate::run(context, args).await,
             Self::Export(args) => export::run(context, args).await,
             Self::Library(command) => library::run(context, command).await,
+            Self::Build(args) => build::run(context, args).await,
+            Self::Serve(args) => serve::run(context, args).await,
+            Self::Verify(args) => verify::run(context, args).await,
+            Self::Cache(action) => cache::run(context, action).await,
             Self::Lock => lock::run(context).await,
         }
     }

@@ -1,0 +1,41 @@
+//! `skillbelt verify`
+
+use serde_json::json;
+use skillbelt::publish::{self, Verified};
+use skillbelt::{Error, ErrorCode, Result, Severity};
+
+use crate::output::{self, count};
+use crate::{Context, progress};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Origins to check, as with --source
+    #[arg(value_name = "URL")]
+    urls: Vec<String>,
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<()> {
+    let skills = context.skills_from(&[context.sources.clone(), args.urls].concat()).await?;
+    let session = context.session(&skills)?.refresh().await?;
+    let Verified { releases, findings, .. } =
+        publish::verify(&session, progress::bar("Checking")).await;
+    let errors: Vec<_> = findings.iter().filter(|f| f.severity == Severity::Error).collect();
+    let summary = format!(
+        "{}: {}, {}",
+        count(releases, "release"),
+        count(errors.len(), "error"),
+        count(findings.len() - errors.len(), "warning")
+    );
+    if context.json {
+        let (valid, diagnostics) = (errors.is_empty(), output::diagnostics_json(&findings));
+        output::json(&json!({ "valid": valid, "releases": releases, "diagnostics": diagnostics }));
+    } else {
+        findings.iter().for_each(|finding| output::line(output::diagnostic(finding)));
+        if errors.is_empty() {
+            output::line(&summary);
+        }
+    }
+    let Some(first) = errors.first() else { return Ok(()) };
+    let code = ErrorCode::parse(&first.code).unwrap_or(ErrorCode::CatalogInvalid);
+    Err(Error::new(code, format!("{summary}; the first is {first}")))
+}

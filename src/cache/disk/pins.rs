@@ -1,0 +1,122 @@
+//! A pin is a shared OS lock on the artifact's own file, so a crash releases it. Files that were
+//! pinned lately stay open, which leaves a warm task nothing to do but lock and unlock.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use lru::LruCache;
+
+use crate::cache::Lease;
+use crate::skill::Digest;
+use crate::sync::{lock, lru};
+
+/// The host needs its file descriptors. A pin past this many holds within the process only.
+const MAX_LOCKED: usize = 256;
+const MAX_IDLE: usize = 16;
+/// Uses closer together than this count as one.
+const ONE_USE: Duration = Duration::from_millis(100);
+
+#[derive(Debug)]
+pub(super) struct Pins(Mutex<State>);
+
+#[derive(Debug)]
+struct State {
+    /// How many leases each artifact has, and its locked file.
+    held: HashMap<Digest, (usize, Option<Handle>)>,
+    idle: LruCache<Digest, Handle>,
+}
+
+#[derive(Debug)]
+struct Handle {
+    file: File,
+    credited: Instant,
+}
+
+struct Held(Arc<Pins>, Digest);
+
+impl Default for Pins {
+    fn default() -> Self {
+        Self(Mutex::new(State { held: HashMap::new(), idle: lru(MAX_IDLE) }))
+    }
+}
+
+impl Pins {
+    /// Takes over a file that was just read or written, for the pin that usually follows.
+    pub(super) fn opened(&self, digest: Digest, file: File, credit: impl FnOnce(&File)) {
+        credit(&file);
+        let mut state = lock(&self.0);
+        let has_room = state.held.len() <= MAX_LOCKED;
+        let handle = Handle { file, credited: Instant::now() };
+        match state.held.get_mut(&digest) {
+            Some((_, held)) if has_room && handle.file.try_lock_shared().is_ok() => {
+                *held = Some(handle);
+            }
+            Some(_) => {}
+            None if handle.file.unlock().is_ok() => drop(state.idle.put(digest, handle)),
+            None => {}
+        }
+    }
+
+    pub(super) fn pin(
+        self: &Arc<Self>,
+        digest: Digest,
+        open: impl FnOnce() -> Option<File>,
+        credit: impl FnOnce(&File),
+    ) -> Lease {
+        let mut state = lock(&self.0);
+        let State { held, idle } = &mut *state;
+        let has_room = held.len() < MAX_LOCKED;
+        let (leases, handle) = held.entry(digest).or_default();
+        *leases += 1;
+        if *leases == 1 && has_room {
+            let locked = |handle: &Handle| handle.file.try_lock_shared().is_ok();
+            let (now, mut is_new) = (Instant::now(), false);
+            *handle = idle.pop(&digest).filter(|h| locked(h) && is_linked(&h.file)).or_else(|| {
+                is_new = true;
+                Some(Handle { file: open()?, credited: now }).filter(locked)
+            });
+            if let Some(handle) = handle.as_mut().filter(|h| is_new || now > h.credited + ONE_USE) {
+                credit(&handle.file);
+                handle.credited = now;
+            }
+        }
+        Lease::new(Held(self.clone(), digest))
+    }
+
+    pub(super) fn holds(&self, digest: Digest) -> bool {
+        lock(&self.0).held.contains_key(&digest)
+    }
+
+    /// An open file keeps its space even when deleted.
+    pub(super) fn close_idle(&self) {
+        lock(&self.0).idle.clear();
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        let mut state = lock(&self.0.0);
+        let Some((leases, _)) = state.held.get_mut(&self.1) else { return };
+        *leases -= 1;
+        if *leases == 0
+            && let Some((_, Some(handle))) = state.held.remove(&self.1)
+            && handle.file.unlock().is_ok()
+        {
+            state.idle.put(self.1, handle);
+        }
+    }
+}
+
+/// Whether the file still has its name, or was pruned while it lay open.
+#[cfg(unix)]
+fn is_linked(file: &File) -> bool {
+    file.metadata().is_ok_and(|metadata| std::os::unix::fs::MetadataExt::nlink(&metadata) > 0)
+}
+
+/// Where that can't be told, the file is opened again.
+#[cfg(not(unix))]
+fn is_linked(_: &File) -> bool {
+    false
+}

@@ -1,0 +1,269 @@
+//! An origin's index.json, read strictly about digests and leniently about labels. A bad entry
+//! costs only itself.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use url::Url;
+
+use super::{Entry, Inventory, Release};
+use crate::error::{Diagnostic, Error, ErrorCode, Result};
+use crate::skill::{Digest, MANIFEST, ResourcePath, SkillName};
+
+/// The version of the discovery protocol that we read and write.
+pub(crate) const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
+/// Where a host keeps its index.
+pub(crate) const FOLDER: &str = ".well-known/agent-skills";
+/// The key of an entry's version and release history.
+pub(crate) const HISTORY: &str = "x-remote-skills";
+/// The key that keeps an entry out of a model's listing.
+pub(crate) const HIDDEN: &str = "x-disable-model-invocation";
+
+const MAX_ENTRIES: usize = 1_000_000;
+const MAX_ENTRY_BYTES: usize = 1 << 20;
+const OPT_IN: &str = "set `allow_unverified: true` on the source to accept that";
+
+#[derive(Deserialize)]
+struct Document<'a> {
+    #[serde(rename = "$schema", default)]
+    schema: Value,
+    #[serde(borrow)]
+    skills: Option<Vec<&'a RawValue>>,
+}
+
+/// Reads the index that was found at `url`.
+pub(crate) fn parse(bytes: &[u8], url: &Url, allow_unverified: bool) -> Result<Inventory> {
+    let invalid = |why: &str| ErrorCode::CatalogInvalid.error(why);
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed {
+        return Err(invalid("the index is not UTF-8 text"));
+    }
+    let document: Document<'_> =
+        serde_json::from_str(&text).map_err(|error| match text.trim_start().starts_with('<') {
+            true => invalid("it is a web page, not a skills index"),
+            false => invalid(&format!("it is not a skills index: {:.200}", error.to_string())),
+        })?;
+
+    let schema = document.schema.as_str().unwrap_or_default();
+    let version = schema_version(schema);
+    if version.is_some_and(|version| version > (0, 2)) {
+        let message = format!("its schema, {schema:.200}, is later than the 0.2 that this reads");
+        return Err(ErrorCode::UnsupportedSchema.error(message));
+    }
+    let skills = document.skills.ok_or_else(|| invalid("the index has no `skills` list"))?;
+    if skills.len() > MAX_ENTRIES {
+        return Err(ErrorCode::LimitExceeded.error("the index has over 1,000,000 entries"));
+    }
+
+    let mut reader = Reader::new(url, allow_unverified);
+    skills.iter().enumerate().for_each(|(at, raw)| reader.add(at, raw));
+    if reader.entries.is_empty() && !allow_unverified && reader.saw_files {
+        let message = format!("it is a version 0.1 index, which has no digests; {OPT_IN}");
+        return Err(ErrorCode::UnsupportedSchema.error(message));
+    }
+    if schema != SCHEMA {
+        reader.warn(Diagnostic::warning("schema_unknown", format!("`$schema` is not {SCHEMA}")));
+    }
+    Ok(reader.finish())
+}
+
+/// The files of a version 0.1 release, each with its URL.
+pub(crate) fn loose_files(release: &Url) -> Option<Vec<(ResourcePath, Url)>> {
+    let listed = url::form_urlencoded::parse(release.fragment()?.as_bytes());
+    let locate = |(_, path): (_, std::borrow::Cow<'_, str>)| {
+        let (path, mut url) = (ResourcePath::parse(&path).ok()?, release.join(".").ok()?);
+        url.path_segments_mut().ok()?.pop_if_empty().extend(path.as_str().split('/'));
+        Some((path, url))
+    };
+    listed.map(locate).collect()
+}
+
+/// A URL without the parts that can hold a secret.
+pub(crate) fn public(url: &Url) -> String {
+    url.origin().ascii_serialization() + url.path()
+}
+
+/// The first `MAJOR.MINOR` or `vMAJOR` in a discovery schema's path, however the rest is spelt.
+fn schema_version(schema: &str) -> Option<(u32, u32)> {
+    if schema.contains("json-schema.org") {
+        return None;
+    }
+    let path = Url::parse(schema).map_or(schema.to_owned(), |url| url.path().to_owned());
+    path.split(['/', '-', '_', '@']).find_map(|word| {
+        let mut numbers = word.trim_start_matches('v').split('.').map(str::parse::<u32>);
+        match (numbers.next()?.ok()?, numbers.next()) {
+            (major, Some(Ok(minor))) => Some((major, minor)),
+            // A bare `v1` is as often the host's API version as the protocol's.
+            (major, _) => (word.starts_with('v') && major > 1).then_some((major, 0)),
+        }
+    })
+}
+
+struct Reader<'a> {
+    url: &'a Url,
+    allow_unverified: bool,
+    entries: Vec<Entry>,
+    names: HashSet<SkillName>,
+    warnings: Vec<Diagnostic>,
+    /// Each habit once, with the first entry that has it and how many do.
+    habits: BTreeMap<Habit, (String, usize)>,
+    saw_files: bool,
+}
+
+/// A code, and what an entry does that the protocol doesn't say.
+type Habit = (&'static str, &'static str);
+
+const ODD_NAME: Habit = ("name_normalised", "the name is not valid, and was normalised");
+const ODD_DIGEST: Habit = ("digest_format", "the digest is not `digest: sha256:<lowercase hex>`");
+const ODD_TYPE: Habit = ("type_unknown", "`type` is not `skill-md` or `archive`");
+const NO_DESCRIPTION: Habit = ("description_missing", "there is no description");
+const NO_DIGEST: Habit = ("digest_missing", "there is no digest, so the bytes can't be verified");
+
+impl<'a> Reader<'a> {
+    fn new(url: &'a Url, allow_unverified: bool) -> Self {
+        let (entries, names, warnings, habits) = Default::default();
+        Self { url, allow_unverified, entries, names, warnings, habits, saw_files: false }
+    }
+
+    fn add(&mut self, at: usize, raw: &RawValue) {
+        let small = Some(raw.get()).filter(|raw| raw.len() <= MAX_ENTRY_BYTES);
+        let value = small.and_then(|raw| serde_json::from_str(raw).ok()).unwrap_or(Value::Null);
+        let typed = text(&value, "name").unwrap_or_default();
+        let Some(name) = SkillName::normalise(typed) else {
+            let why = if small.is_some() { "it has no name" } else { "it is over 1 MiB" };
+            return self.skip(&at.to_string(), "entry", ErrorCode::CatalogInvalid.error(why));
+        };
+        if name != typed {
+            self.note(ODD_NAME, typed);
+        }
+        match self.entry(&name, typed, &value) {
+            Ok(entry) if self.names.insert(name.clone()) => self.entries.push(entry),
+            Ok(_) => {
+                let error = ErrorCode::CatalogInvalid.error("an earlier entry has its name");
+                self.skip(name.as_str(), "entry", error);
+            }
+            Err(error) => self.skip(name.as_str(), "skill", error),
+        }
+    }
+
+    fn entry(&mut self, name: &SkillName, typed: &str, value: &Value) -> Result<Entry> {
+        let mut release = self.release(typed, value)?;
+        release.version = text(&value[HISTORY], "version").map(str::to_owned);
+        let description = text(value, "description").unwrap_or_default();
+        if description.is_empty() {
+            self.note(NO_DESCRIPTION, typed);
+        }
+
+        let mut entry = Entry::new(name.clone(), description, release);
+        entry.hidden = value[HIDDEN] == true;
+        for listed in value[HISTORY]["releases"].as_array().into_iter().flatten() {
+            let version = text(listed, "version");
+            if version.is_some() && version == entry.release.version.as_deref() {
+                continue;
+            }
+            let unversioned = || ErrorCode::CatalogInvalid.error("it has no version");
+            match version.ok_or_else(unversioned).and_then(|_| self.release(typed, listed)) {
+                Ok(release) => {
+                    entry.history.push(Release { version: version.map(Into::into), ..release });
+                }
+                Err(error) => {
+                    let place = format!("{name}@{:.80}", version.unwrap_or("?"));
+                    self.skip(&place, "release", error);
+                }
+            }
+        }
+        Ok(entry)
+    }
+
+    fn release(&mut self, name: &str, value: &Value) -> Result<Release> {
+        let url = match (text(value, "url"), value["files"].as_array()) {
+            (Some(url), _) => self.artifact_url(url)?,
+            (None, Some(files)) => self.folder_url(name, files)?,
+            (None, None) => return Err(ErrorCode::CatalogInvalid.error("it has no `url`")),
+        };
+        let digest = self.digest(name, value)?;
+        if url.fragment().is_none() && !matches!(text(value, "type"), Some("skill-md" | "archive"))
+        {
+            self.note(ODD_TYPE, name);
+        }
+        Ok(Release::new(url, digest))
+    }
+
+    fn artifact_url(&self, typed: &str) -> Result<Url> {
+        let url = self.url.join(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let mut url = url.ok_or_else(|| ErrorCode::CatalogInvalid.error("its `url` isn't HTTP"))?;
+        url.set_fragment(None);
+        let path = url.path().to_ascii_lowercase();
+        let pages = ["/", ".html", ".htm", ".json", "/llms.txt", "/llms-full.txt"];
+        if pages.iter().any(|ending| path.ends_with(ending)) {
+            let message = format!("{} is a web page or a site's summary", public(&url));
+            return Err(ErrorCode::ArtifactUnsupported.error(message));
+        }
+        Ok(url)
+    }
+
+    /// Version 0.1 has no artifacts. The URL's fragment lists the files, for [`loose_files`].
+    fn folder_url(&mut self, name: &str, files: &[Value]) -> Result<Url> {
+        self.saw_files = true;
+        let mut list = url::form_urlencoded::Serializer::new(String::new());
+        for file in files.iter().filter_map(Value::as_str).chain([MANIFEST]) {
+            list.append_pair("file", ResourcePath::parse(file)?.as_str());
+        }
+        let mut url = self.url.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop().extend([name, MANIFEST]);
+        }
+        url.set_query(None);
+        url.set_fragment(Some(&list.finish()));
+        Ok(url)
+    }
+
+    fn digest(&mut self, name: &str, value: &Value) -> Result<Option<Digest>> {
+        let typed = text(value, "digest").or_else(|| text(value, "sha256"));
+        let parse = |typed: &str| {
+            let why = "its digest is not a SHA-256";
+            typed.parse::<Digest>().map_err(|_| ErrorCode::CatalogInvalid.error(why))
+        };
+        // The hash of nothing is a placeholder: no skill is empty.
+        match typed.map(parse).transpose()?.filter(|digest| *digest != Digest::of("")) {
+            Some(digest) => {
+                if text(value, "digest") != Some(&digest.to_string()) {
+                    self.note(ODD_DIGEST, name);
+                }
+                Ok(Some(digest))
+            }
+            None if self.allow_unverified => {
+                self.note(NO_DIGEST, name);
+                Ok(None)
+            }
+            None => Err(ErrorCode::PolicyDenied.error(format_args!("it has no digest; {OPT_IN}"))),
+        }
+    }
+
+    fn note(&mut self, habit: Habit, name: &str) {
+        self.habits.entry(habit).or_insert_with(|| (format!("{name:.80}"), 0)).1 += 1;
+    }
+
+    fn warn(&mut self, warning: Diagnostic) {
+        self.warnings.push(warning.in_file(public(self.url)));
+    }
+
+    fn skip(&mut self, place: &str, what: &str, error: Error) {
+        let skipped = Diagnostic::from(error.at(format_args!("the {what} is skipped")));
+        self.warnings.push(skipped.in_file(format_args!("{}#{place}", public(self.url))));
+    }
+
+    fn finish(mut self) -> Inventory {
+        for ((code, habit), (first, count)) in std::mem::take(&mut self.habits) {
+            let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
+            self.warn(Diagnostic::warning(code, format!("`{first}`{others}: {habit}")));
+        }
+        Inventory { entries: self.entries, warnings: self.warnings }
+    }
+}
+
+fn text<'a>(value: &'a Value, key: &str) -> Option<&'a str> {
+    value[key].as_str().map(str::trim).filter(|text| !text.is_empty())
+}

@@ -1,0 +1,5 @@
+//! HTTP servers over the library.
+
+mod origin;
+
+pub use origin::serve_origin;

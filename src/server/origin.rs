@@ -1,0 +1,155 @@
+//! Any session's skills as a live origin: each request for the index sees the sources as they are.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::extract::{Path, Request, State};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use bytes::Bytes;
+use http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, HOST, IF_NONE_MATCH};
+use http::{HeaderMap, StatusCode};
+use lru::LruCache;
+use tokio::net::TcpListener;
+use tokio::time::Instant;
+
+use crate::catalog::{Entry, index};
+use crate::error::{Error, ErrorCode, Result};
+use crate::publish::{Packed, Packer, Site};
+use crate::session::{Session, SessionBuilder};
+use crate::skill::Digest;
+use crate::sync::{blocking, lock, lru};
+
+/// How many replaced artifacts stay available to sessions that opened before an edit.
+const MAX_RETIRED: usize = 256;
+
+/// Serves the skills that `session` opens on, until the future is dropped. It asks for no
+/// credentials. On a loopback address it answers only requests that are addressed to one.
+pub async fn serve_origin(listener: TcpListener, session: SessionBuilder) -> Result<()> {
+    let failed = |error| ErrorCode::Io.error(error);
+    let artifacts = Artifacts { current: HashMap::new(), retired: lru(MAX_RETIRED) };
+    let (packer, latest) = Default::default();
+    let origin = Arc::new(Live { session, packer, latest, artifacts: Mutex::new(artifacts) });
+    let mut router = Router::new()
+        .route(&format!("/{}/index.json", index::FOLDER), get(index))
+        .route(&format!("/{}/artifacts/{{name}}", index::FOLDER), get(artifact))
+        .with_state(origin);
+    if listener.local_addr().map_err(failed)?.ip().is_loopback() {
+        router = router.layer(middleware::from_fn(refuse_other_hosts));
+    }
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    axum::serve(listener, router).await.map_err(failed)
+}
+
+struct Live {
+    session: SessionBuilder,
+    packer: Packer,
+    latest: tokio::sync::Mutex<Option<Built>>,
+    artifacts: Mutex<Artifacts>,
+}
+
+struct Built {
+    began: Instant,
+    session: Session,
+    index: Index,
+}
+
+#[derive(Clone)]
+struct Index {
+    json: Bytes,
+    etag: String,
+}
+
+struct Artifacts {
+    current: HashMap<String, Arc<Packed>>,
+    retired: LruCache<String, Arc<Packed>>,
+}
+
+impl Live {
+    async fn index(&self) -> Result<Index> {
+        let arrived = Instant::now();
+        let mut latest = self.latest.lock().await;
+        // A build that began after we arrived is as good as our own, so a crowd shares one.
+        if let Some(built) = latest.as_ref().filter(|built| built.began > arrived) {
+            return Ok(built.index.clone());
+        }
+        let (began, session) = (Instant::now(), self.session.clone().await?);
+        let catalog = session.catalog();
+        // Without digests, a catalog can stay the same while its skills' files change.
+        let says_all = || catalog.entries().flat_map(Entry::releases).all(|r| r.digest.is_some());
+        let unchanged = latest.as_ref().filter(|b| std::ptr::eq(b.session.catalog(), catalog));
+        let index = match unchanged.filter(|_| says_all()) {
+            Some(built) => built.index.clone(),
+            None => self.build(&session).await?,
+        };
+        Ok(latest.insert(Built { began, session, index }).index.clone())
+    }
+
+    async fn build(&self, session: &Session) -> Result<Index> {
+        let site = Site::build_with(&self.packer, session, |_, _| {}).await?;
+        let (current, index) = blocking(move || {
+            let current = site.artifacts().map(|packed| (packed.file_name(), packed.clone()));
+            let json = Bytes::from(site.index());
+            let etag = format!("\"{}\"", Digest::of(&json).to_hex());
+            Ok((current.collect(), Index { json, etag }))
+        })
+        .await?;
+        let mut artifacts = lock(&self.artifacts);
+        for (name, packed) in std::mem::replace(&mut artifacts.current, current) {
+            if !artifacts.current.contains_key(&name) {
+                artifacts.retired.put(name, packed);
+            }
+        }
+        Ok(index)
+    }
+
+    fn artifact(&self, name: &str) -> Option<Arc<Packed>> {
+        let artifacts = lock(&self.artifacts);
+        artifacts.current.get(name).or(artifacts.retired.peek(name)).cloned()
+    }
+}
+
+async fn index(State(origin): State<Arc<Live>>, asked: HeaderMap) -> Response {
+    let Index { json, etag } = match origin.index().await {
+        Ok(index) => index,
+        Err(error) => return unavailable(&error),
+    };
+    let headers = [(ETAG, &*etag), (CACHE_CONTROL, "no-cache"), (CONTENT_TYPE, "application/json")];
+    match asked.get(IF_NONE_MATCH).and_then(|tags| tags.to_str().ok()) {
+        Some(tags) if tags.contains(&etag) => (StatusCode::NOT_MODIFIED, headers).into_response(),
+        _ => (headers, json).into_response(),
+    }
+}
+
+async fn artifact(State(origin): State<Arc<Live>>, Path(name): Path<String>) -> Response {
+    // The client's catalog may be from before this server started, or from another replica.
+    if origin.artifact(&name).is_none()
+        && let Err(error) = origin.index().await
+    {
+        return unavailable(&error);
+    }
+    let Some(packed) = origin.artifact(&name) else { return StatusCode::NOT_FOUND.into_response() };
+    let headers = [(CONTENT_TYPE, packed.form().2), (CACHE_CONTROL, "max-age=31536000, immutable")];
+    (headers, packed.bytes.clone()).into_response()
+}
+
+/// The reason is the operator's business, not the client's.
+fn unavailable(error: &Error) -> Response {
+    tracing::error!(code = %error.code(), "{error}");
+    (StatusCode::SERVICE_UNAVAILABLE, error.code().as_str()).into_response()
+}
+
+/// Otherwise a web page could read the skills, by pointing its own name at this machine.
+async fn refuse_other_hosts(request: Request, next: Next) -> Response {
+    let host = request.headers().get(HOST).map(|host| host.as_bytes());
+    let host = host.and_then(|host| http::uri::Authority::try_from(host).ok());
+    let is_local = |name: &str| name == "localhost" || name.parse::<IpAddr>().is_ok();
+    match host.is_none_or(|host| is_local(host.host().trim_matches(['[', ']']))) {
+        true => next.run(request).await,
+        false => StatusCode::FORBIDDEN.into_response(),
+    }
+}
