@@ -144,33 +144,50 @@ impl Middleware {
     /// Readies `request` for its first round, and returns the toolkit that answers in it.
     pub(super) async fn prepare(&self, request: &mut Value, streaming: bool) -> Result<Toolkit> {
         self.api.check(request)?;
-        let toolkit = self.toolkit_for(request).await?;
-        let (stable, task) = toolkit.prompt_blocks();
         self.api.set_streaming(request, streaming);
-        self.api.inject(request, Blocks { stable, task }, toolkit.tools(), &self.hints)?;
-        Ok(toolkit)
+        let planned = self.toolkit_for(request).await?;
+        let Some(found) = self.earlier_prompt(request, &planned) else {
+            self.api.inject(request, blocks(&planned), planned.tools(), &self.hints)?;
+            return Ok(planned);
+        };
+        // That prompt stays as it is, so no skill that was planned into this one counts as loaded.
+        if let Some(task) = &mut *lock(&self.task) {
+            task.toolkit = self.base.clone();
+        }
+        let blocks = Blocks { stable: found, task: "" };
+        self.api.inject(request, blocks, self.base.tools(), &self.hints)?;
+        Ok(self.base.clone())
     }
 
     /// Plans once for a conversation. Should a host use one middleware for several, none of them
     /// gets another's task block.
     async fn toolkit_for(&self, request: &Value) -> Result<Toolkit> {
         let Some(text) = self.api.task(request) else { return Ok(self.toolkit()) };
-        let has = |block| self.api.instructs(request, block);
         if let Some(task) = &*lock(&self.task)
             && (task.text == text
                 || self.api.is_stored(request)
-                || self.api.instructs(request, task.toolkit.prompt_blocks().1))
+                || self.api.instructs(request, blocks(&task.toolkit).task))
         {
             return Ok(task.toolkit.clone());
         }
-        let planned = self.base.for_task(&text).await?;
-        // A prompt that was written for another opening, as before a compaction, stays as it is.
-        let (stable, block) = planned.prompt_blocks();
-        let is_late = !block.is_empty() && !has(block) && has(stable);
-        let toolkit = if is_late { &self.base } else { &planned };
+        let toolkit = self.base.for_task(&text).await?;
         *lock(&self.task) = Some(Task { text, toolkit: toolkit.clone() });
-        Ok(toolkit.clone())
+        Ok(toolkit)
     }
+
+    /// The start of a prompt that was written into `request` for another first message than the
+    /// one that `planned` is for, as happens before a compaction.
+    fn earlier_prompt(&self, request: &Value, planned: &Toolkit) -> Option<&str> {
+        let has = |text: &str| self.api.instructs(request, text);
+        let base = blocks(&self.base);
+        let start = if base.stable.is_empty() { base.openings().next()? } else { base.stable };
+        (has(start) && !blocks(planned).iter().all(has)).then_some(start)
+    }
+}
+
+fn blocks(toolkit: &Toolkit) -> Blocks<'_> {
+    let (stable, task) = toolkit.prompt_blocks();
+    Blocks { stable, task }
 }
 
 /// Leaves out the task, which is the user's text.

@@ -43,7 +43,7 @@ impl Api {
         {
             return Err(invalid(format!("this request can't carry the skill tools: {reason}")));
         }
-        if missing.is_empty() && self.has_other_version(request, blocks.stable) {
+        if missing.is_empty() && self.has_other_version(request, blocks) {
             return Err(invalid(
                 "this conversation began with other skills or settings, and its prompt can't \
                  change; carry it on with a toolkit resumed from its snapshot",
@@ -58,11 +58,11 @@ impl Api {
         Ok(())
     }
 
-    /// Whether the system prompt has a block that opens as `block` does and then differs.
-    fn has_other_version(self, request: &Value, block: &str) -> bool {
-        let opening = block.lines().next().unwrap_or_default();
-        // A host's own template may open with a few words that its system prompt has too.
-        opening.len() >= 40 && !self.instructs(request, block) && self.instructs(request, opening)
+    /// Whether the system prompt has blocks that open as these do, but not the stable one.
+    fn has_other_version(self, request: &Value, blocks: Blocks) -> bool {
+        !blocks.stable.is_empty()
+            && !self.instructs(request, blocks.stable)
+            && blocks.openings().any(|opening| self.instructs(request, opening))
     }
 
     /// Whether the system prompt holds `block`, which isn't empty.

@@ -9,6 +9,7 @@ mod scripted;
 mod sdk;
 mod sender;
 mod streaming;
+mod task;
 
 use std::fmt::Debug;
 use std::future::ready;
