@@ -150,3 +150,12 @@ async fn in_a_folder_a_change_to_any_file_of_an_activated_skill_counts() {
     tree.file("refunds/notes.md", "Nothing at all is exempt.").skill("tone", "Be very brief.");
     assert_eq!(lists(session.changes().await.unwrap()), json!([[], ["refunds", "tone"], []]));
 }
+
+#[tokio::test]
+async fn format_1_is_still_read_and_keeps_the_wording_of_its_time() {
+    let snapshot = Snapshot::from_json(include_str!("snapshot-v1.json")).unwrap();
+    let toolkit = Shelf::of(&["one"]).toolkit().resume(&snapshot).await.unwrap();
+    assert_eq!(toolkit.system_prompt(), "Old wording.\nFirst one.");
+    let read = call(&toolkit, "old_read", json!({"skill": "one", "path": "SKILL.md"})).await;
+    assert!(read.text.contains("First one."));
+}
