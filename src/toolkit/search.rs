@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::calls::Answer;
 use super::{Agent, Toolkit};
-use crate::delivery::{Delivery, Listing, Prompt, Selection};
+use crate::delivery::{Delivery, Layout, Listing, Prompt, Selection};
 use crate::error::{Diagnostic, Result};
 use crate::search::{Document, Hit, Index, Results, Scores, Vector};
 use crate::skill::Digest;
@@ -71,32 +71,44 @@ impl Toolkit {
         Ok(Results { hits, warnings: warning.into_iter().collect() })
     }
 
-    /// Answers `search_skills`. The queries take turns, so that each has its best match shown.
+    /// Answers `search_skills`.
     pub(super) async fn answer_search(&self, queries: Vec<String>) -> Answer<String> {
         let (selection, layout) = (self.agent.selection.clone(), self.layout.clone());
-        let answer = move |rankings: &[Ranking]| {
-            let limit = ANSWER_HITS.max(HITS_PER_QUERY * rankings.len());
-            let is_loadable = |member: usize| layout.reasons[member].delivery() != Delivery::Eager;
-            let best: Vec<_> = rankings.iter().map(|r| r.best(limit, is_loadable)).collect();
-            let turns = (0..limit).flat_map(|rank| best.iter().filter_map(move |b| b.get(rank)));
-            let mut seen = HashSet::new();
-            let hits: Vec<_> =
-                turns.map(|hit| hit.0).filter(|m| seen.insert(*m)).take(limit).collect();
-
-            let Selection { renderer, meter, settings, .. } = &*selection;
-            if hits.is_empty() {
-                return renderer.fill(Prompt::NoMatches, &[]);
-            }
-            let frame = |entries: &str| renderer.fill(Prompt::Matches, &[("entries", entries)]);
-            let cap = meter.limit(ANSWER_TOKENS.min(settings.page_tokens()));
-            frame(&Listing::of_hits(&selection, &hits, cap.saturating_sub(frame("").len())))
-        };
+        let answer = move |rankings: &[Ranking]| answer(&selection, &layout, rankings);
         let ranked = self.agent.rank(queries, answer).await;
         ranked.map(|(text, _)| text).map_err(|error| {
             tracing::warn!(code = %error.code(), "search failed: {error}");
             self.agent.say(Prompt::NoMatches, &[])
         })
     }
+}
+
+/// The queries take turns, so that each has its best match shown.
+fn answer(selection: &Selection, layout: &Layout, rankings: &[Ranking]) -> String {
+    let Selection { renderer, meter, settings, members, .. } = selection;
+    let limit = ANSWER_HITS.max(HITS_PER_QUERY * rankings.len());
+    let best: Vec<_> = rankings.iter().map(|ranking| ranking.best(limit, |_| true)).collect();
+    let turns = (0..limit).flat_map(|rank| best.iter().filter_map(move |best| best.get(rank)));
+    let mut seen = HashSet::new();
+    let hits = turns.map(|(member, _)| *member).filter(|member| seen.insert(*member)).take(limit);
+    let (loaded, hits): (Vec<_>, Vec<_>) =
+        hits.partition(|member| layout.reasons[*member].delivery() == Delivery::Eager);
+
+    // A skill that is in the prompt whole is worth a word only if it leads a query.
+    let leads =
+        |member: &&usize| best.iter().any(|best| best.first().is_some_and(|b| b.0 == **member));
+    let note = loaded
+        .iter()
+        .find(leads)
+        .map(|at| renderer.fill(Prompt::AlreadyLoaded, &[("name", &members[*at].id)]));
+    if hits.is_empty() {
+        return note.unwrap_or_else(|| renderer.fill(Prompt::NoMatches, &[]));
+    }
+    let note = note.map_or_else(String::new, |note| note + "\n");
+    let frame =
+        |entries: &str| note.clone() + &renderer.fill(Prompt::Matches, &[("entries", entries)]);
+    let cap = meter.limit(ANSWER_TOKENS.min(settings.page_tokens()));
+    frame(&Listing::of_hits(selection, &hits, cap.saturating_sub(frame("").len())))
 }
 
 impl Agent {
