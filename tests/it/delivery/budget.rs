@@ -1,0 +1,120 @@
+//! How the budget is spent, and what is counted to find that out.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::json;
+use skillbelt::{Delivery, ErrorCode, Overflow, Policy, TokenCounter};
+
+use super::{load, tool_names};
+use crate::search::decision;
+use crate::search::shelf::{Shelf, toolkit};
+use crate::support::call;
+
+fn shelf() -> Shelf {
+    let sizes = [("small", 100), ("medium", 400), ("large", 20_000)];
+    sizes.iter().fold(Shelf::default(), |shelf, (name, words)| {
+        shelf.with(name, "Steps.", &"step ".repeat(*words))
+    })
+}
+
+#[tokio::test]
+async fn eager_skills_are_served_in_order_and_one_that_does_not_fit_is_lazy() {
+    let plan = async |order: [&str; 3], budget| {
+        let toolkit = shelf().toolkit(Policy::new().eager(order).budget(budget).margin(0)).await;
+        let plan = toolkit.unwrap().plan().await.unwrap();
+        let eager = plan.skills.into_iter().filter(|skill| skill.delivery == Delivery::Eager);
+        (eager.map(|skill| skill.name).collect::<Vec<_>>().join(" "), plan.warnings.len())
+    };
+    assert_eq!(plan(["large", "medium", "small"], 650).await, ("medium".into(), 2));
+    assert_eq!(plan(["small", "medium", "large"], 650).await, ("small".into(), 2));
+    assert_eq!(plan(["large", "medium", "small"], 800).await, ("medium small".into(), 1));
+}
+
+#[tokio::test]
+async fn without_a_budget_every_eager_body_is_inlined_and_only_the_listing_is_held() {
+    let toolkit =
+        shelf().padded(1000).toolkit(Policy::new().eager(["large"]).margin(0)).await.unwrap();
+    for toolkit in [toolkit.for_task("lorem").await.unwrap(), toolkit] {
+        assert!(decision(&toolkit, "large").await.tokens > 20_000);
+        let skills = toolkit.plan().await.unwrap().skills;
+        let listing: usize =
+            skills.iter().filter(|s| s.delivery == Delivery::Lazy).map(|s| s.tokens).sum();
+        assert!((7950..=8000).contains(&listing), "{listing}");
+    }
+}
+
+#[tokio::test]
+async fn what_cannot_fit_is_an_error_where_the_operator_asks_or_nothing_would() {
+    let strict = Policy::new().eager(["large"]).budget(1000).on_overflow(Overflow::Error);
+    let error = shelf().toolkit(strict).await.unwrap_err();
+    assert_eq!(error.code(), ErrorCode::BudgetExceeded);
+    assert!(error.to_string().starts_with("eager: `large` can't be eager: it needs 20"), "{error}");
+
+    for shelf in [shelf(), shelf().padded(100)] {
+        let error = shelf.toolkit(Policy::new().budget(50)).await.unwrap_err().to_string();
+        let least = error.split(' ').find_map(|word| word.parse().ok()).unwrap();
+        shelf.toolkit(Policy::new().budget(least)).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn the_margin_is_dropped_only_for_a_model_that_we_count_exactly() {
+    for (model, limit) in [("claude-haiku-4-5", 800), ("gpt-4o-mini", 1000), ("openai/gpt-5", 1000)]
+    {
+        let toolkit = shelf().toolkit(Policy::new().model(model).budget(1000)).await.unwrap();
+        assert_eq!(toolkit.plan().await.unwrap().limit, Some(limit), "{model}");
+    }
+}
+
+#[tokio::test]
+async fn only_tools_with_something_to_give_are_offered() {
+    let none = Shelf::default().toolkit(Policy::new().budget(0)).await.unwrap();
+    assert_eq!((none.system_prompt(), tool_names(&none)), ("", vec![]));
+    assert_eq!(tool_names(&shelf().toolkit(Policy::new().eager_all()).await.unwrap()), [""; 0]);
+    let lazy = shelf().toolkit(Policy::new()).await.unwrap();
+    assert_eq!(tool_names(&lazy), ["load_skill_reference", "read_resource"]);
+}
+
+#[tokio::test]
+async fn the_fixed_text_and_all_three_tools_stay_within_255_tokens() {
+    let toolkit = shelf().padded(2000).toolkit(Policy::new().budget(500)).await.unwrap();
+    let plan = toolkit.plan().await.unwrap();
+    let skills: usize = plan.skills.iter().map(|skill| skill.tokens).sum();
+    assert!(plan.tools.len() == 3 && skills > 0);
+    assert!(plan.tokens - skills <= 255, "{}", plan.tokens - skills);
+}
+
+/// Counts words, and how often it is asked.
+#[derive(Clone, Default)]
+struct Tally(Arc<AtomicUsize>);
+
+impl TokenCounter for Tally {
+    fn name(&self) -> &str {
+        "words"
+    }
+
+    fn count(&self, text: &str) -> usize {
+        self.0.fetch_add(1, Ordering::Relaxed);
+        text.split_whitespace().count()
+    }
+}
+
+#[tokio::test]
+async fn nothing_is_counted_while_bytes_decide_or_counted_again_for_a_new_toolkit() {
+    let tally = Tally::default();
+    let policy = || Policy::new().counter(tally.clone()).eager(["small"]).search_only(["large"]);
+    let small =
+        shelf().toolkit(policy().budget(4000)).await.unwrap().for_task("steps").await.unwrap();
+    assert!(!load(&small, "medium").await.is_error);
+    assert!(
+        call(&small, "search_skills", json!({ "queries": ["steps"] })).await.text.contains("large")
+    );
+    assert_eq!(tally.0.load(Ordering::Relaxed), 0);
+
+    let client = shelf().padded(5000).builder().build().unwrap();
+    toolkit(&client, &policy().budget(500)).await.unwrap();
+    assert!((1..200).contains(&tally.0.swap(0, Ordering::Relaxed)));
+    toolkit(&client, &policy().budget(500)).await.unwrap();
+    assert_eq!(tally.0.load(Ordering::Relaxed), 0);
+}
