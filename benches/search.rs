@@ -1,3 +1,0 @@
-//! Search quality and speed.
-
-fn main() {}
