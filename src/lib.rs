@@ -47,6 +47,8 @@ mod manual {
 
     pages! {
         conversations = "../docs/conversations.md",
+        delivery = "../docs/delivery.md",
         providers = "../docs/providers.md",
+        search = "../docs/search.md",
     }
 }
