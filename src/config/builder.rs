@@ -74,7 +74,7 @@ impl SkillsBuilder {
 
         let agents = section("agents").map_or(Ok(Vec::new()), |agents| agents.entries())?;
         let agents = agents.iter().map(|(name, agent)| Agent::read(name, agent, &sources));
-        let client = super::embeddings::register(section("embeddings"), Client::builder())?;
+        let client = super::embeddings::register(section("embeddings"), client)?;
         Ok(Skills {
             agents: agents.collect::<Result<_>>()?,
             sources: sources.all().into(),
