@@ -9,6 +9,8 @@ pub mod library;
 mod middleware;
 mod provider;
 pub mod publish;
+#[cfg(any(feature = "redis", feature = "s3", feature = "postgres", feature = "mongodb"))]
+mod remote;
 pub mod search;
 #[cfg(feature = "server")]
 pub mod server;

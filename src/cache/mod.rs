@@ -6,6 +6,8 @@
 mod disk;
 mod memory;
 mod record;
+#[cfg(feature = "redis")]
+mod redis;
 mod remote_skills;
 
 use std::any::Any;
@@ -16,6 +18,8 @@ use bytes::Bytes;
 pub use disk::Disk;
 pub(crate) use memory::{Memory, Pin};
 pub(crate) use record::{get_record, put_record};
+#[cfg(feature = "redis")]
+pub use redis::Redis;
 pub use remote_skills::WithRemoteSkills;
 use serde::Serialize;
 

@@ -53,6 +53,8 @@ pub(super) fn open(spec: &str, options: &Options<'_>) -> Result<Arc<dyn Source>>
         Some((scheme, _)) if matches!(&*scheme.to_ascii_lowercase(), "http" | "https") => {
             Ok(Arc::new(remote::origin(spec, options.0.as_ref())?))
         }
+        None if is_connection_string(spec) => Err(ErrorCode::ConfigurationInvalid
+            .error("a server is named by a URL, such as `postgres://USER:PASSWORD@HOST/DATABASE`")),
         None => Ok(Arc::new(Folder::new(resolve(base, spec)))),
         Some((scheme, _)) => Err(ErrorCode::ConfigurationInvalid
             .error(format_args!("no source has the scheme `{scheme}`"))),
@@ -62,19 +64,44 @@ pub(super) fn open(spec: &str, options: &Options<'_>) -> Result<Arc<dyn Source>>
 /// The library that `spec` names, if it names one.
 pub(super) fn library(spec: &str, base: &Path) -> Result<Option<Library>> {
     let Some((scheme, rest)) = spec.split_once(':') else { return Ok(None) };
+    macro_rules! store {
+        ($feature:literal, $store:ident) => {{
+            #[cfg(not(feature = $feature))]
+            return Err(not_built($feature));
+            #[cfg(feature = $feature)]
+            Library::new(crate::library::$store::new(spec)?)
+        }};
+    }
     Ok(Some(match scheme.to_ascii_lowercase().as_str() {
         "library" if rest.is_empty() => {
             return Err(ErrorCode::ConfigurationInvalid.error("`library:` needs a folder after it"));
         }
         "library" => Library::new(Directory::new(resolve(base, rest))),
+        "redis" | "rediss" | "redis+cluster" | "rediss+cluster" => store!("redis", Redis),
+        "s3" => store!("s3", S3),
+        "postgres" | "postgresql" => store!("postgres", Postgres),
+        "mongodb" | "mongodb+srv" => store!("mongodb", MongoDb),
         _ => return Ok(None),
     }))
+}
+
+#[cfg(not(all(feature = "redis", feature = "s3", feature = "postgres", feature = "mongodb")))]
+pub(super) fn not_built(feature: &str) -> Error {
+    let message = format!("this build has no {feature} support; turn on the feature `{feature}`");
+    ErrorCode::ConfigurationInvalid.error(message)
+}
+
+/// Whether something that isn't a URL has a password in it, which an error about a folder would show.
+fn is_connection_string(spec: &str) -> bool {
+    let has_credentials = spec.split_once(':').is_some_and(|(_, rest)| rest.contains('@'));
+    (has_credentials || spec.contains("password=")) && !Path::new(spec).is_absolute()
 }
 
 /// A name for a source that was given none.
 pub(super) fn short_name(spec: &str) -> String {
     let host = url::Url::parse(spec).ok().and_then(|url| url.host_str().map(str::to_owned));
-    let word = host.or_else(|| {
+    // The scheme stands in for a list of hosts: the rest of a URL may hold a password.
+    let word = host.or(spec.split_once("://").map(|(scheme, _)| scheme.to_owned())).or_else(|| {
         let path = std::path::absolute(spec.strip_prefix("library:").unwrap_or(spec)).ok()?;
         Some(path.file_name()?.to_string_lossy().into_owned())
     });

@@ -19,6 +19,14 @@ use std::time::Duration;
 pub use collect::{Collected, Retain};
 pub use draft::Draft;
 pub use read::{Revision, Status};
+#[cfg(feature = "mongodb")]
+pub use store::MongoDb;
+#[cfg(feature = "postgres")]
+pub use store::Postgres;
+#[cfg(feature = "redis")]
+pub use store::Redis;
+#[cfg(feature = "s3")]
+pub use store::S3;
 pub use store::{BlobId, Directory, IndexRead, Store};
 pub use upload::Upload;
 pub use write::{Outcome, Published};

@@ -2,5 +2,7 @@
 //! rules, and a thin sender for trying a real one.
 
 mod model;
+mod store;
 
 pub use model::{Model, ScriptedModel, Seen, Turn};
+pub use store::check_store;

@@ -158,7 +158,16 @@ pub fn failure(error: &Error) -> ExitCode {
 /// A mistake on the command line fails like any other.
 pub fn usage(error: &clap::Error) -> ExitCode {
     match error.to_string().strip_prefix("error: ") {
-        Some(message) => failure(&Error::new(ErrorCode::ConfigurationInvalid, message.trim_end())),
+        Some(message) => {
+            // clap quotes an argument that is out of place, and a URL may hold a password.
+            let arguments = std::env::args_os().filter_map(|argument| argument.into_string().ok());
+            let message = arguments.fold(message.trim_end().to_owned(), |message, argument| {
+                let secret =
+                    argument.split_once("://").filter(|(_, rest)| rest.contains(['@', '?']));
+                secret.map_or(message.clone(), |(_, rest)| message.replace(rest, "…"))
+            });
+            failure(&Error::new(ErrorCode::ConfigurationInvalid, message))
+        }
         None => {
             error.print().ok();
             ExitCode::from(u8::from(error.use_stderr()))

@@ -1,6 +1,14 @@
 //! What a library needs of its storage: one index that can be swapped atomically, and blobs.
 
 mod directory;
+#[cfg(feature = "mongodb")]
+mod mongo;
+#[cfg(feature = "postgres")]
+mod postgres;
+#[cfg(feature = "redis")]
+mod redis;
+#[cfg(feature = "s3")]
+mod s3;
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,6 +16,14 @@ use std::str::FromStr;
 use async_trait::async_trait;
 use bytes::Bytes;
 pub use directory::Directory;
+#[cfg(feature = "mongodb")]
+pub use mongo::MongoDb;
+#[cfg(feature = "postgres")]
+pub use postgres::Postgres;
+#[cfg(feature = "redis")]
+pub use redis::Redis;
+#[cfg(feature = "s3")]
+pub use s3::S3;
 
 use crate::error::{Error, ErrorCode, Result};
 use crate::skill::Digest;
