@@ -18,7 +18,7 @@ pub(crate) struct Server {
 }
 
 enum Client {
-    Single(redis::Client),
+    Single(Box<redis::Client>),
     Cluster(Box<ClusterClient>),
 }
 
@@ -37,7 +37,7 @@ impl Server {
             rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
         }
         let client = match address.scheme.strip_suffix("+cluster") {
-            None => redis::Client::open(address.expose()).map(Client::Single),
+            None => redis::Client::open(address.expose()).map(|one| Client::Single(one.into())),
             Some(scheme) => {
                 let node = |host: &str| {
                     Address { scheme: scheme.into(), hosts: host.into(), ..address.clone() }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
 use crate::error::{ErrorCode, Result};
 
 /// The name under which a skill's manifest is kept, whatever its letter case was.
@@ -30,6 +32,16 @@ pub(crate) fn is_private(file_name: &str) -> bool {
     let is_env = (name.starts_with(".env.") || name.ends_with(".env")) && !has_part(TEMPLATES);
     // `._x` is macOS metadata; `..x` is the inner folder of a Kubernetes volume.
     is_env || name.starts_with("._") || name.starts_with("..") || NAMES.contains(&name.as_str())
+}
+
+/// Reads a `.skillignore`. Skipping a rule that can't be read would publish what it holds back.
+pub(crate) fn ignore_rules(file: &[u8]) -> Result<Gitignore> {
+    let invalid = |error| ErrorCode::ConfigurationInvalid.error(error);
+    let mut rules = GitignoreBuilder::new("");
+    for line in encoding_rs::UTF_8.decode(file).0.lines() {
+        rules.add_line(None, line).map_err(invalid)?;
+    }
+    rules.build().map_err(invalid)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

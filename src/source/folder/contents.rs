@@ -4,12 +4,14 @@ use std::fs::{self, DirEntry, Metadata};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::gitignore::Gitignore;
 
 use super::discover::{children, manifest_target};
 use super::stamp::Stamp;
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::skill::{Digest, File, Files, Limits, Quota, ResourcePath, is_manifest, is_private};
+use crate::skill::{
+    Digest, File, Files, Limits, Quota, ResourcePath, ignore_rules, is_manifest, is_private,
+};
 
 pub(super) struct Contents {
     files: Vec<(ResourcePath, PathBuf, Metadata)>,
@@ -165,15 +167,10 @@ fn ignores(root: &Path, skill: &Path) -> Result<Vec<(Gitignore, PathBuf)>> {
         if !file.is_file() {
             continue;
         }
-        // Rules that can't be read would publish what they were written to hold back.
-        let invalid = |error| ErrorCode::ConfigurationInvalid.error(error).at(file.display());
         let bytes = fs::read(&file).map_err(|error| Error::io(&file, error))?;
-        let mut rules = GitignoreBuilder::new("");
-        for line in encoding_rs::UTF_8.decode(&bytes).0.lines() {
-            rules.add_line(None, line).map_err(invalid)?;
-        }
+        let rules = ignore_rules(&bytes).map_err(|error| error.at(file.display()))?;
         let to_skill = skill.strip_prefix(folder).unwrap_or(skill).to_owned();
-        found.push((rules.build().map_err(invalid)?, to_skill));
+        found.push((rules, to_skill));
     }
     Ok(found)
 }

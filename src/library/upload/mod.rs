@@ -1,5 +1,7 @@
 //! Skills on their way into a library: found, checked and packed before any store is touched.
 
+mod loose;
+
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as Slot;
 use std::fmt;
@@ -15,7 +17,7 @@ use super::{CONCURRENCY, Draft, Revision, Status};
 use crate::catalog::Entry;
 use crate::error::{Diagnostic, Error, ErrorCode, Result, Severity};
 use crate::skill::{
-    Digest, File, Files, Limits, MANIFEST, Manifest, Quota, ResourcePath, SkillName, archive,
+    Digest, Files, Limits, MANIFEST, Manifest, Quota, ResourcePath, SkillName, archive,
     is_manifest, links, too_large,
 };
 use crate::source::{Folder, Query, Source};
@@ -71,23 +73,16 @@ impl Upload {
         .await
     }
 
-    /// Files by their relative paths, laid out as one skill or as a folder of skills.
+    /// Files by their relative paths, laid out as one skill or as a folder of skills. As in a
+    /// folder, private files and those that a `.skillignore` names are left out.
     pub async fn files(
         files: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Bytes>)>,
     ) -> Result<Self> {
-        let (mut tree, mut quota) = (Files::new(), Quota::new(&Limits::default()));
-        for (path, bytes) in files {
-            let (path, file) = (ResourcePath::parse(path.as_ref())?, File::new(bytes, false));
-            if !path.is_private() {
-                quota.admit(file.bytes.len() as u64)?;
-                if tree.insert(path.clone(), file).is_some() {
-                    return Err(
-                        ErrorCode::PathInvalid.error(format_args!("`{path}` is given twice"))
-                    );
-                }
-            }
-        }
-        blocking(move || Self::tree(&tree, "")).await
+        let parse = |(path, bytes): (_, _)| {
+            Ok((ResourcePath::parse(AsRef::as_ref(&path))?, Into::into(bytes)))
+        };
+        let files = files.into_iter().map(parse).collect::<Result<_>>()?;
+        blocking(move || Self::tree(&loose::gather(files)?, "")).await
     }
 
     /// An edited skill, as [`Library::edit`](super::Library::edit) would check it.

@@ -1,0 +1,42 @@
+//! Files that were picked from a folder, held to the rules of that folder.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use bytes::Bytes;
+
+use crate::error::{ErrorCode, Result};
+use crate::skill::{File, Files, Limits, Quota, ResourcePath, ignore_rules, is_manifest};
+
+pub(super) fn gather(given: Vec<(ResourcePath, Bytes)>) -> Result<Files> {
+    let mut rules = HashMap::new();
+    for (path, bytes) in &given {
+        let file = Path::new(path.as_str());
+        if let Some(folder) = file.parent().filter(|_| file.ends_with(".skillignore")) {
+            rules.insert(folder, ignore_rules(bytes).map_err(|error| error.at(path))?);
+        }
+    }
+    // The nearest rule decides, and none applies to a SKILL.md.
+    let is_ignored = |file: &Path| {
+        let mut verdicts = file.ancestors().skip(1).filter_map(|folder| {
+            Some(
+                rules
+                    .get(folder)?
+                    .matched_path_or_any_parents(file.strip_prefix(folder).ok()?, false),
+            )
+        });
+        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+            && !file.file_name().is_some_and(|name| is_manifest(&name.to_string_lossy()))
+    };
+
+    let (mut files, mut quota) = (Files::new(), Quota::new(&Limits::default()));
+    for (path, bytes) in &given {
+        if !path.is_private() && !is_ignored(Path::new(path.as_str())) {
+            quota.admit(bytes.len() as u64)?;
+            if files.insert(path.clone(), File::new(bytes.clone(), false)).is_some() {
+                return Err(ErrorCode::PathInvalid.error(format_args!("`{path}` is given twice")));
+            }
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,143 @@
+//! Every store on its real server: the conformance suite, crashes, outages and wrong passwords.
+
+use std::time::{Duration, Instant};
+
+use skillbelt::ErrorCode;
+use skillbelt::library::{MongoDb, Postgres, Redis, S3};
+use skillbelt::testing::check_store;
+
+use super::crashes::{open, under_fire};
+use super::server::{ENCODED_PASSWORD, Server};
+use super::{instructions, replica, upload};
+use crate::support::Tree;
+
+macro_rules! on_a_server {
+    ($($server:ident: $store:ident,)+) => {$(
+        mod $server {
+            use super::*;
+
+            #[tokio::test(flavor = "multi_thread")]
+            #[ignore = "needs the server"]
+            async fn conforms() {
+                let server = Server::$server().await;
+                check_store(|name| $store::new(&server.url(name)).unwrap()).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread")]
+            #[ignore = "needs the server"]
+            async fn loses_nothing_when_it_and_its_writers_are_killed() {
+                let mut server = Server::$server().await;
+                under_fire(&server.url("fire"), async || server.restart().await).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread")]
+            #[ignore = "needs the server"]
+            async fn is_unavailable_while_down_and_then_recovers() {
+                outage(Server::$server().await).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread")]
+            #[ignore = "needs the server"]
+            async fn is_the_hosted_library_and_never_shows_its_password() {
+                hosted(&Server::$server().await);
+            }
+        }
+    )+};
+}
+
+on_a_server! {
+    redis: Redis,
+    redis_cluster: Redis,
+    postgres: Postgres,
+    mongodb: MongoDb,
+    s3: S3,
+}
+
+async fn outage(mut server: Server) {
+    let library = open(&server.url("outage")).await;
+    library.publish(&upload("tone", "One.").await).await.unwrap();
+    let reader = replica(library.clone());
+    instructions(&reader, "tone").await.unwrap();
+
+    // A connection that broke while it was idle costs no session.
+    server.restart().await;
+    instructions(&reader, "tone").await.unwrap();
+
+    let impatient = replica(open(&server.url("outage")).await.timeout(Duration::from_secs(1)));
+    server.signal("STOP");
+    let error = instructions(&impatient, "tone").await.unwrap_err();
+    assert_eq!(error.code(), ErrorCode::OriginUnavailable, "{error}");
+    server.signal("CONT");
+
+    server.kill();
+    let began = Instant::now();
+    // The processes that PostgreSQL has for open connections take a moment to notice.
+    let error = loop {
+        match instructions(&reader, "tone").await {
+            Ok(_) => assert!(began.elapsed() < Duration::from_secs(30)),
+            Err(error) => break error,
+        }
+    };
+    assert_eq!(error.code(), ErrorCode::OriginUnavailable, "{error}");
+    assert!(!format!("{error} {library:?} {reader:?}").contains("s3cr3t"), "{error}");
+
+    server.restart().await;
+    library.publish(&upload("tone", "Two.").await).await.unwrap();
+    assert_eq!(instructions(&reader, "tone").await.unwrap(), "Two.");
+}
+
+fn hosted(server: &Server) {
+    let tree = Tree::new();
+    tree.skill("drafts/tone", "One.");
+    let run = |url: &str, arguments: &[&str]| {
+        let output = tree.command(arguments).env("SKILLBELT_LIBRARY_URL", url).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(!text.contains("s3cr3t"), "{text}");
+        text
+    };
+    let url = server.url("hosted");
+    assert!(run(&url, &["push", "drafts"]).contains("1 skill published"));
+    assert!(run(&url, &["show", "tone"]).contains("One."));
+    assert!(run(&url, &["list", "--json", "--source", &url]).contains("About tone."));
+    assert!(run(&url, &["history", "tone"]).contains("current"));
+    run(&url, &["lock"]);
+    assert!(run(&url, &["show", "tone", "--locked"]).contains("One."));
+
+    let failure = run(&url.replace(ENCODED_PASSWORD, "s3cr3t-wrong"), &["list"]);
+    assert!(failure.starts_with("error[authentication_failed]"), "{failure}");
+    for entry in ignore::WalkBuilder::new(tree.root()).standard_filters(false).build() {
+        let path = entry.unwrap().into_path();
+        let content = std::fs::read(&path).unwrap_or_default();
+        assert!(!String::from_utf8_lossy(&content).contains("s3cr3t"), "{path:?}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the server"]
+async fn redis_over_tls_trusts_only_the_given_authorities() {
+    for nodes in [1, 3] {
+        let server = Server::redis_with(nodes, true).await;
+        let (tree, url) = (Tree::new(), server.url("tls"));
+        let mut push = tree.skill("tone", "One.").command(&["push", "tone", "--to", &url]);
+        push.env("SSL_CERT_FILE", server.tree.path("ca.pem"));
+        // A new cluster takes a moment to agree.
+        let began = Instant::now();
+        while let Some(output) = push.output().ok().filter(|output| !output.status.success()) {
+            assert!(began.elapsed() < Duration::from_secs(60), "{output:?}");
+        }
+        let failure = tree.failure(&["list", "--source", &url]);
+        assert!(failure.contains("certificate"), "{failure}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the server"]
+async fn postgres_verifies_the_certificate_when_tls_is_required() {
+    let server = Server::postgres().await;
+    let read = async |options: &str| open(&(server.url("tls") + options)).await.skills().await;
+    let authority = format!("&sslrootcert={}", server.tree.path("ca.pem").display());
+    assert!(read(&format!("&sslmode=verify-full{authority}")).await.is_ok());
+    assert!(read("&sslmode=disable").await.is_ok());
+    let error = read("&sslmode=require").await.unwrap_err();
+    assert!(error.to_string().contains("certificate"), "{error}");
+}
