@@ -1,5 +1,5 @@
-//! A cache that replicas share. Redis expires each entry, and each use of an artifact gives it one
-//! more base lifetime, so hot skills stay and a scan of cold ones is gone after one.
+//! A cache that replicas share. Redis expires each entry, and each use of an artifact adds a quarter
+//! of the base lifetime, so hot skills stay and a scan of cold ones is gone after one lifetime.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -18,31 +18,35 @@ use crate::sync::{lock, lru};
 
 /// The longest that anything is kept unused, in base lifetimes. Records always get this, since a
 /// catalog is wanted most when its source has been down for long.
-const MAX_LIFETIMES: u32 = 32;
+const MAX_LIFETIMES: u32 = 8;
 
 /// A cache is only worth a short wait.
-const TIMEOUT: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(4);
+/// How long a server that didn't answer is left alone, so that not every request waits for it.
+const REST: Duration = Duration::from_secs(15);
 
 /// Counts a use of the entry `KEYS[1]`, and keeps its expiry as its score in the set `KEYS[2]`.
 /// `ARGV` is the base and the longest lifetime in milliseconds, the verb, and the data to `put`.
 const USE: &str = "\
-if ARGV[3] == 'put' then redis.call('HSET', KEYS[1], 'data', ARGV[4])
-elseif redis.call('EXISTS', KEYS[1]) == 0 then return false end
-local life = math.min(ARGV[1] * redis.call('HINCRBY', KEYS[1], 'uses', 1), 0 + ARGV[2])
+local base, left = tonumber(ARGV[1]), redis.call('PTTL', KEYS[1])
+if left == -2 and ARGV[3] ~= 'put' then return false end
+local life = base
+if left ~= -2 then life = math.min(math.max(left, base) + math.floor(base / 4), tonumber(ARGV[2])) end
+if ARGV[3] == 'put' then redis.call('SET', KEYS[1], ARGV[4], 'PX', life)
+else redis.call('PEXPIRE', KEYS[1], life) end
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
-redis.call('PEXPIRE', KEYS[1], life)
 redis.call('ZREMRANGEBYSCORE', KEYS[2], '-inf', now)
 redis.call('ZADD', KEYS[2], now + life, KEYS[1])
 if redis.call('PTTL', KEYS[2]) < life then redis.call('PEXPIRE', KEYS[2], life) end
-return ARGV[3] == 'get' and redis.call('HGET', KEYS[1], 'data')";
+return ARGV[3] == 'get' and redis.call('GET', KEYS[1])";
 
 /// Each entry's key and size, the soonest to expire first.
 const LIST: &str = "\
 local entries = {}
 for _, key in ipairs(redis.call('ZRANGE', KEYS[1], 0, -1)) do
   if redis.call('EXISTS', key) == 1 then
-    entries[#entries + 1] = {key, redis.call('HSTRLEN', key, 'data')}
+    entries[#entries + 1] = {key, redis.call('STRLEN', key)}
   end
 end
 return entries";
@@ -58,6 +62,8 @@ pub struct Redis {
     pins: Arc<Mutex<HashMap<Digest, usize>>>,
     /// When Redis last heard of each artifact's use.
     reported: Arc<Mutex<LruCache<Digest, Instant>>>,
+    /// When a request last timed out.
+    stalled: Arc<Mutex<Option<Instant>>>,
 }
 
 impl Redis {
@@ -68,6 +74,7 @@ impl Redis {
             server: Arc::new(Server::new(url)?),
             lifetime: Duration::from_secs(24 * 60 * 60),
             pins: Arc::default(),
+            stalled: Arc::default(),
             reported: Arc::new(Mutex::new(lru(1 << 16))),
         })
     }
@@ -93,10 +100,13 @@ impl Redis {
     }
 
     async fn run<T: Reply>(&self, command: &str, args: &[&[u8]]) -> Result<T> {
-        let answer = tokio::time::timeout(TIMEOUT, self.server.run(command, args)).await;
-        let answer =
-            answer.unwrap_or_else(|_| Err(ErrorCode::OriginUnavailable.error("no answer")));
-        answer.map_err(|error| error.at(&self.server.address))
+        if lock(&self.stalled).is_none_or(|since| since.elapsed() > REST) {
+            match tokio::time::timeout(TIMEOUT, self.server.run(command, args)).await {
+                Ok(answer) => return answer.map_err(|error| error.at(&self.server.address)),
+                Err(_) => *lock(&self.stalled) = Some(Instant::now()),
+            }
+        }
+        Err(ErrorCode::OriginUnavailable.error("no answer").at(&self.server.address))
     }
 
     async fn count_use(&self, key: Key, verb: &str, data: &[u8]) -> Result<Option<Bytes>> {
@@ -127,6 +137,10 @@ impl Redis {
 
 #[async_trait]
 impl Cache for Redis {
+    fn location(&self) -> String {
+        self.server.address.to_string()
+    }
+
     async fn get(&self, key: Key) -> Result<Option<Bytes>> {
         self.count_use(key, "get", b"").await
     }

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 
 use super::node::{Node, resolve};
 use super::remote;
+use crate::cache::Cache;
 use crate::catalog::Release;
 use crate::error::{Error, ErrorCode, Result};
 use crate::library::{Directory, Library};
@@ -85,8 +87,20 @@ pub(super) fn library(spec: &str, base: &Path) -> Result<Option<Library>> {
     }))
 }
 
+/// The cache that replicas share at `url`.
+#[cfg(feature = "redis")]
+pub(super) fn cache(url: &str, lifetime: Option<Duration>) -> Result<Arc<dyn Cache>> {
+    use crate::cache::Redis;
+    Ok(Arc::new(lifetime.into_iter().fold(Redis::new(url)?, Redis::lifetime)))
+}
+
+#[cfg(not(feature = "redis"))]
+pub(super) fn cache(_: &str, _: Option<Duration>) -> Result<Arc<dyn Cache>> {
+    Err(not_built("redis"))
+}
+
 #[cfg(not(all(feature = "redis", feature = "s3", feature = "postgres", feature = "mongodb")))]
-pub(super) fn not_built(feature: &str) -> Error {
+fn not_built(feature: &str) -> Error {
     let message = format!("this build has no {feature} support; turn on the feature `{feature}`");
     ErrorCode::ConfigurationInvalid.error(message)
 }

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::backend::variable;
+use super::backend::{self, variable};
 use super::node::Node;
 use crate::cache::{Cache, Disk, WithRemoteSkills};
 use crate::error::{ErrorCode, Result};
 use crate::session::ClientBuilder;
 use crate::skill::Limits;
 
-const KEYS: &[&str] = &["dir", "max_size", "ttl", "memory", "memory_only", "remote_skills"];
+const KEYS: &[&str] = &["dir", "url", "max_size", "ttl", "memory", "memory_only", "remote_skills"];
 const LIMIT_KEYS: &[&str] = &["artifact_size", "unpacked_size", "files", "catalog_size"];
 
 /// A flag wins over the environment, and that over the file.
@@ -25,15 +25,28 @@ pub(super) fn configure(
     if let Some(size) = get("memory") {
         client = client.memory_bytes(size.size()?.try_into().unwrap_or(usize::MAX));
     }
+    let ttl = lifetime(get("ttl"))?;
     let chosen = folder.or(variable("SKILLBELT_CACHE_DIR").map(PathBuf::from));
     let configured = get("dir").map(|dir| dir.path()).transpose()?;
     let memory_only = get("memory_only").map_or(Ok(false), |flag| flag.flag())?;
-    let folder = chosen.or(configured).or_else(Disk::default_folder).filter(|_| !memory_only);
-    let Some(folder) = folder else { return Ok(client.memory_only()) };
-
-    let disk = lifetime(get("ttl"))?.into_iter().fold(Disk::new(folder), Disk::lifetime);
-    let max_size = get("max_size").map(|size| size.size()).transpose()?;
-    let cache: Arc<dyn Cache> = Arc::new(max_size.into_iter().fold(disk, Disk::max_bytes));
+    let cache: Arc<dyn Cache> =
+        match (get("url"), chosen.or(configured).or_else(Disk::default_folder)) {
+            _ if memory_only => return Ok(client.memory_only()),
+            (None, None) => return Ok(client.memory_only()),
+            (None, Some(folder)) => {
+                let disk = ttl.into_iter().fold(Disk::new(folder), Disk::lifetime);
+                let max_size = get("max_size").map(|size| size.size()).transpose()?;
+                Arc::new(max_size.into_iter().fold(disk, Disk::max_bytes))
+            }
+            (Some(url), _) => {
+                if let Some(key) = get("dir").or(get("max_size")) {
+                    return Err(
+                        key.error("this is for the disk cache, and `url` puts the cache in Redis")
+                    );
+                }
+                backend::cache(&url.expanded()?, ttl).map_err(|error| url.locate(error))?
+            }
+        };
     Ok(match get("remote_skills").map(|node| shared_folder(&node)).transpose()?.flatten() {
         Some(folder) => client.cache(WithRemoteSkills::new(cache, folder)),
         None => client.cache(cache),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use skillbelt::cache::{Cache, Key, Redis};
 use skillbelt::library::Library;
 use skillbelt::{Client, Digest};
@@ -26,21 +27,21 @@ fn hours(server: &Server, pattern: &str) -> Vec<i64> {
 async fn use_lengthens_an_artifacts_life_and_library_data_never_expires() {
     let server = Server::redis().await;
     let open_cache =
-        || Redis::new(&server.url("both")).unwrap().lifetime(Duration::from_secs(3600));
+        || Redis::new(&server.url("both")).unwrap().lifetime(Duration::from_secs(4 * 3600));
     let (cache, digest) = (open_cache(), Digest::of("bytes"));
     cache.put(Key::Artifact(digest), "bytes".into()).await.unwrap();
-    assert_eq!(hours(&server, "*artifact*"), [1]);
+    assert_eq!(hours(&server, "*artifact*"), [4]);
     cache.get(Key::Artifact(digest)).await.unwrap();
-    assert_eq!(hours(&server, "*artifact*"), [2]);
+    assert_eq!(hours(&server, "*artifact*"), [5]);
 
     // A replica that serves it from memory only pins it.
     drop(open_cache().pin(digest));
     for _ in 0..500 {
-        if hours(&server, "*artifact*") == [2] {
+        if hours(&server, "*artifact*") == [5] {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
     }
-    assert_eq!(hours(&server, "*artifact*"), [3]);
+    assert_eq!(hours(&server, "*artifact*"), [6]);
     for _ in 0..50 {
         cache.get(Key::Artifact(digest)).await.unwrap();
     }
@@ -70,4 +71,38 @@ async fn replicas_share_downloads_and_do_without_a_cache_that_is_down() {
         server.kill();
         assert_eq!(new_replica().await, ["read", "(whole index)", "get"]);
     }
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn the_config_puts_the_cache_in_redis_with_the_one_base_lifetime() {
+    let (server, tree) = (Server::redis().await, Tree::new());
+    let url = server.url("team");
+    open(&url).await.publish(&upload("tone", "One.").await).await.unwrap();
+    tree.file("skillbelt.yaml", format!("skills_cache: {{ url: '{url}', ttl: 5h }}\n"));
+    assert_eq!(tree.json(&["show", "tone", "--source", &url])["instructions"], "One.");
+    assert_eq!(hours(&server, "*artifact*"), [5]);
+    assert!(!tree.path(".cache").exists());
+
+    let info = tree.json(&["cache", "info"]);
+    let location = info["location"].as_str().unwrap();
+    assert!(location.starts_with("redis://127.0.0.1:") && info["artifacts"] == 1, "{info}");
+    assert_eq!(tree.json(&["cache", "clear"])["bytes"], 0);
+    let mut show = tree.command(&["show", "tone", "--source", &url]);
+    assert!(show.env("SKILLBELT_CACHE_TTL", "2h").output().unwrap().status.success());
+    assert_eq!(hours(&server, "*artifact*"), [2]);
+
+    tree.file("skillbelt.yaml", format!("skills_cache:\n  url: '{url}'\n  max_size: 1MiB\n"));
+    let failure = tree.failure(&["list"]);
+    assert!(failure.contains("skillbelt.yaml:3") && !failure.contains("s3cr3t"), "{failure}");
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn a_silent_cache_is_waited_for_only_once() {
+    let server = Server::redis().await;
+    let cache = Redis::new(&server.url("silent")).unwrap();
+    server.signal("STOP");
+    assert!(cache.usage().await.is_err());
+    assert!(cache.usage().now_or_never().is_some_and(|usage| usage.is_err()));
 }
