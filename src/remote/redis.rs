@@ -6,7 +6,8 @@ pub(crate) use redis::FromRedisValue as Reply;
 use redis::aio::MultiplexedConnection;
 use redis::cluster::ClusterClient;
 use redis::cluster_async::ClusterConnection;
-use redis::{AsyncConnectionConfig, ErrorKind, RedisError};
+use redis::io::tcp::TcpSettings;
+use redis::{AsyncConnectionConfig, ErrorKind, IntoConnectionInfo, RedisError};
 
 use super::{Address, CONNECT_TIMEOUT, Link};
 use crate::error::{Error, ErrorCode, Result};
@@ -36,8 +37,14 @@ impl Server {
             // The driver uses the process's provider, and panics if a build has two and no default.
             rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
         }
+        // Requests share a connection, where Nagle's algorithm would hold one back behind another.
+        let tcp = TcpSettings::default().set_nodelay(true);
         let client = match address.scheme.strip_suffix("+cluster") {
-            None => redis::Client::open(address.expose()).map(|one| Client::Single(one.into())),
+            None => address
+                .expose()
+                .into_connection_info()
+                .and_then(|info| redis::Client::open(info.set_tcp_settings(tcp)))
+                .map(|one| Client::Single(one.into())),
             Some(scheme) => {
                 let node = |host: &str| {
                     Address { scheme: scheme.into(), hosts: host.into(), ..address.clone() }
@@ -45,6 +52,7 @@ impl Server {
                 };
                 let cluster = ClusterClient::builder(address.hosts.split(',').map(node))
                     .connection_timeout(CONNECT_TIMEOUT)
+                    .tcp_settings(tcp)
                     .retries(4)
                     .min_retry_wait(20)
                     .max_retry_wait(250);
