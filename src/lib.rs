@@ -6,11 +6,15 @@ mod config;
 mod delivery;
 mod error;
 pub mod library;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 mod middleware;
 mod provider;
 pub mod publish;
 #[cfg(any(feature = "redis", feature = "s3", feature = "postgres", feature = "mongodb"))]
 mod remote;
+#[cfg(feature = "rig")]
+pub mod rig;
 pub mod search;
 #[cfg(feature = "server")]
 pub mod server;
@@ -50,6 +54,8 @@ mod manual {
     pages! {
         conversations = "../docs/conversations.md",
         delivery = "../docs/delivery.md",
+        integrations = "../docs/integrations.md",
+        mcp = "../docs/mcp.md",
         providers = "../docs/providers.md",
         search = "../docs/search.md",
     }

@@ -55,6 +55,9 @@ prompts! {
     BadOffset = "bad_offset",
     Refused = "refused",
     Unavailable = "unavailable",
+    McpInstructions = "mcp_instructions",
+    Version = "version",
+    UnknownVersion = "unknown_version",
 }
 
 impl Prompt {

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::session::SessionBuilder;
 
 /// Opens a session and makes a [`Toolkit`] of it when awaited.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[must_use = "a toolkit is made only when this is awaited"]
 pub struct ToolkitBuilder {
     session: Result<SessionBuilder>,
@@ -17,7 +17,7 @@ pub struct ToolkitBuilder {
     start: Start,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Start {
     Afresh,
     Locked(Snapshot),

@@ -43,7 +43,7 @@ impl Toolkit {
     }
 
     /// A tool that wasn't offered still works, as `load_skill_reference` does for an eager skill.
-    fn tool(&self, name: &str) -> Answer<Tool> {
+    pub(super) fn tool(&self, name: &str) -> Answer<Tool> {
         let offered = self.layout.offered.iter().copied().zip(self.tools());
         let others = Tool::ALL.map(|tool| (tool, self.agent.selection.renderer.spec(tool)));
         let found = offered.chain(others).find(|(_, spec)| spec.name == name);
@@ -78,7 +78,7 @@ impl Agent {
         self.selection.renderer.fill(prompt, values)
     }
 
-    fn arguments<T: DeserializeOwned>(&self, tool: Tool, call: &ToolCall) -> Answer<T> {
+    pub(super) fn arguments<T: DeserializeOwned>(&self, tool: Tool, call: &ToolCall) -> Answer<T> {
         let parsed = match call.arguments.is_object() {
             true => T::deserialize(&call.arguments)
                 .map_err(|error| format!("{:.300}", error.to_string())),

@@ -8,6 +8,8 @@ mod planning;
 mod read;
 mod restore;
 mod search;
+#[cfg(feature = "mcp")]
+mod served;
 mod snapshot;
 
 use std::fmt;
@@ -17,6 +19,8 @@ use std::sync::{Arc, Mutex};
 pub use builder::ToolkitBuilder;
 pub use hooks::{Event, Hooks, Trigger};
 pub use restore::Restored;
+#[cfg(feature = "mcp")]
+pub(crate) use served::{Served, Versions};
 pub use snapshot::Snapshot;
 
 use crate::catalog::{Entry, Release};

@@ -1,6 +1,7 @@
 //! `read_resource`: text in pages that together are the whole file, and a description of the rest.
 
 use super::calls::{Answer, quote};
+use super::deliver::Admitted;
 use super::{Agent, Trigger};
 use crate::delivery::{Prompt, ReadArguments};
 use crate::skill::{Bundle, Digest, File, ResourcePath};
@@ -17,8 +18,15 @@ impl Agent {
         call: &ToolCall,
         arguments: ReadArguments,
     ) -> Answer<ToolResult> {
-        let ReadArguments { skill: name, path, offset } = arguments;
-        let admitted = self.find(&name, Trigger::Read).await?;
+        self.read_from(&self.find(&arguments.skill, Trigger::Read).await?, call, arguments).await
+    }
+
+    pub(super) async fn read_from(
+        &self,
+        admitted: &Admitted,
+        call: &ToolCall,
+        ReadArguments { path, offset, .. }: ReadArguments,
+    ) -> Answer<ToolResult> {
         let (id, bundle) = (&self.selection.members[admitted.member].id, admitted.skill.bundle());
 
         // A path that looks like one of our tags was shown to the model escaped.

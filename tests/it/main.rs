@@ -4,6 +4,11 @@
 mod conversations;
 mod delivery;
 mod library;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod middleware;
+#[cfg(feature = "rig")]
+mod rig;
 mod search;
 mod support;
+mod tool;

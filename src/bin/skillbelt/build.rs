@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
-    let session = context.session(&context.skills().await?)?.await?;
+    let session = context.open(&context.skills().await?).await?;
     let mut site = Site::build(&session, progress::bar("Packing")).await?;
     if site.skills().next().is_none() && context.sources.is_empty() {
         site.warnings().iter().for_each(output::warn);

@@ -5,9 +5,13 @@ use std::time::Duration;
 
 use skillbelt::{
     Error, ErrorCode, Policy, Result, Session, SessionBuilder, Skill, Skills, Snapshot, Toolkit,
+    ToolkitBuilder,
 };
 
+use crate::progress;
+
 const DEFAULT_CONFIG: &str = "skillbelt.yaml";
+const READING: &str = "Reading the sources";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -87,14 +91,23 @@ impl Context {
         Ok(if self.refresh { session.refresh() } else { session })
     }
 
+    /// Opens that session.
+    pub async fn open(&self, skills: &Skills) -> Result<Session> {
+        progress::spin(READING, self.session(skills)?).await
+    }
+
     /// The toolkit under the agent's policy, as `adjust` changes it.
     pub async fn toolkit(&self, adjust: impl FnOnce(Policy) -> Policy) -> Result<Toolkit> {
+        progress::spin(READING, self.toolkits(adjust).await?).await
+    }
+
+    pub async fn toolkits(&self, adjust: impl FnOnce(Policy) -> Policy) -> Result<ToolkitBuilder> {
         let skills = self.skills().await?;
         let policy =
             self.agent.as_deref().map_or(Ok(Policy::new()), |agent| skills.policy(agent))?;
         let builder = Toolkit::builder(self.session(&skills)?).policy(adjust(policy));
         if !self.locked {
-            return builder.await;
+            return Ok(builder);
         }
         let file = self.lock_file();
         let failed = |code, why| Error::new(code, format!("{}: {why}", file.display()));
@@ -102,7 +115,7 @@ impl Context {
             failed(ErrorCode::ConfigurationInvalid, format!("{error}; `skillbelt lock` writes it"))
         })?;
         let lock = Snapshot::from_json(&json).map_err(|e| failed(e.code(), e.to_string()))?;
-        builder.locked(&lock).await
+        Ok(builder.locked(&lock))
     }
 
     /// The agent's skills, or the lock's, with no plan to make or eager skill to download.
@@ -121,9 +134,9 @@ impl Context {
                 return Ok((toolkit.session().clone(), toolkit.activate(reference).await?));
             }
             Some(toolkit) => toolkit.session().clone(),
-            None => self.session(&self.skills().await?)?.await?,
+            None => self.open(&self.skills().await?).await?,
         };
-        let skill = session.activate(reference).await?;
+        let skill = progress::spin("Downloading", session.activate(reference)).await?;
         Ok((session, skill))
     }
 

@@ -10,7 +10,7 @@ pub async fn run(context: &Context) -> Result<()> {
     let selection = context.selection().await?;
     let session = match &selection {
         Some(toolkit) => toolkit.session().clone(),
-        None => context.session(&context.skills().await?)?.await?,
+        None => context.open(&context.skills().await?).await?,
     };
     let skills: Vec<(&Entry, &Release)> = match &selection {
         Some(toolkit) => toolkit.skills().collect(),

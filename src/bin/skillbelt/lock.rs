@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 use skillbelt::{Diagnostic, Error, ErrorCode, Result};
 
-use crate::{Context, output};
+use crate::{Context, output, progress};
 
 pub async fn run(context: &Context) -> Result<()> {
     let toolkit = context.toolkit(|policy| policy).await?;
@@ -13,7 +13,7 @@ pub async fn run(context: &Context) -> Result<()> {
         return Err(error.clone());
     }
     output::warn_of_sources(toolkit.session());
-    let snapshot = toolkit.snapshot().await?.to_json();
+    let snapshot = progress::spin("Pinning", toolkit.snapshot()).await?.to_json();
 
     let file = context.lock_file();
     let failed = |why: String| Error::new(ErrorCode::Io, format!("{}: {why}", file.display()));

@@ -3,11 +3,15 @@
 mod build;
 mod cache;
 mod call;
+mod completions;
 mod context;
 mod export;
+mod help;
+mod init;
 mod library;
 mod list;
 mod lock;
+mod mcp;
 mod output;
 mod plan;
 mod progress;
@@ -20,13 +24,13 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 use context::Context;
 use skillbelt::Result;
 
 /// Agent Skills for any LLM agent loop: see, check and try what a model will get.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES)]
+#[command(version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -34,14 +38,10 @@ struct Cli {
     context: Context,
 }
 
-const EXAMPLES: &str = "\
-Examples:
-  skillbelt list --source ./skills
-  skillbelt plan --agent support --budget 4000
-  skillbelt call load_skill_reference '{\"name\": \"refund-policy\"}'";
-
 #[derive(Subcommand)]
 enum Command {
+    /// Start a project: a config file and a first skill
+    Init(init::Args),
     /// List the skills on offer
     List,
     /// Print a skill's instructions and files
@@ -71,11 +71,18 @@ enum Command {
     Cache(cache::Action),
     #[command(flatten)]
     Library(library::Command),
+    /// Serve the skills to an MCP host, over stdio or HTTP
+    Mcp(mcp::Args),
+    /// Print completions for a shell
+    Completions(completions::Args),
 }
 
 impl Command {
     async fn run(self, context: &Context) -> Result<()> {
         match self {
+            Self::Init(args) => init::run(context, args),
+            Self::Mcp(args) => mcp::run(context, args).await,
+            Self::Completions(args) => completions::run(args),
             Self::List => list::run(context).await,
             Self::Show(args) => show::run(context, args).await,
             Self::Plan(args) => plan::run(context, args).await,
@@ -96,11 +103,12 @@ impl Command {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let Cli { command, mut context } = match Cli::try_parse() {
+    let parsed = help::command().try_get_matches().and_then(|found| Cli::from_arg_matches(&found));
+    let Cli { command, mut context } = match parsed {
         Ok(cli) => cli,
         Err(error) => return output::usage(&error),
     };
-    context.gather_sources(std::env::args());
+    context.gather_sources(std::env::args_os().map(|word| word.to_string_lossy().into_owned()));
     match command.run(&context).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => output::failure(&error),

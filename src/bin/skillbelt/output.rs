@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicI32, Ordering};
 
 use anstream::{eprintln, stdout};
 use anstyle::{AnsiColor, Style};
@@ -19,6 +20,14 @@ pub const RED: Style = AnsiColor::Red.on_default();
 
 /// How many warnings about single skills are shown beside a command's own output.
 const MAX_WARNINGS: usize = 10;
+
+/// The exit status if the reader goes away.
+static VERDICT: AtomicI32 = AtomicI32::new(0);
+
+/// Keeps a failed check failing, though its report is cut short by a closed pipe.
+pub fn set_verdict(has_passed: bool) {
+    VERDICT.store(i32::from(!has_passed), Ordering::Relaxed);
+}
 
 /// Replaces control characters other than line ends and tabs, and those that reorder text.
 pub fn safe(text: impl Display) -> String {
@@ -57,7 +66,9 @@ pub fn json(value: &Value) {
 fn finish(outcome: io::Result<()>) {
     match outcome {
         Ok(()) => {}
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+            std::process::exit(VERDICT.load(Ordering::Relaxed))
+        }
         Err(error) => {
             failure(&Error::new(ErrorCode::Io, format!("standard output: {error}")));
             std::process::exit(1);

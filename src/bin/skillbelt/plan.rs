@@ -41,6 +41,16 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn adjust(&self, policy: Policy) -> Policy {
+        let policy = match self.eager.as_deref() {
+            None => policy,
+            Some([all]) if all == "all" => policy.eager_all(),
+            Some(names) => policy.eager(names.iter().filter(|name| !name.trim().is_empty())),
+        };
+        let policy = self.budget.into_iter().fold(policy, Policy::budget);
+        self.margin.into_iter().fold(policy, Policy::margin)
+    }
+
     pub async fn toolkit(&self, context: &Context, model: Option<&str>) -> Result<Toolkit> {
         self.toolkit_for(context, model, None).await
     }
@@ -51,16 +61,7 @@ impl Options {
         model: Option<&str>,
         task: Option<&str>,
     ) -> Result<Toolkit> {
-        let adjust = |policy: Policy| {
-            let policy = match self.eager.as_deref() {
-                None => policy,
-                Some([all]) if all == "all" => policy.eager_all(),
-                Some(names) => policy.eager(names.iter().filter(|name| !name.trim().is_empty())),
-            };
-            let policy = self.budget.into_iter().fold(policy, Policy::budget);
-            let policy = self.margin.into_iter().fold(policy, Policy::margin);
-            model.into_iter().fold(policy, Policy::model)
-        };
+        let adjust = |policy| model.into_iter().fold(self.adjust(policy), Policy::model);
         let mut toolkit = context.toolkit(adjust).await?;
         if let Some(task) = task {
             toolkit = toolkit.for_task(task).await?;

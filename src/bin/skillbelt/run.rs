@@ -10,7 +10,7 @@ use skillbelt::{
 };
 
 use crate::output::{self, count, safe};
-use crate::{Context, plan};
+use crate::{Context, plan, progress};
 
 #[derive(clap::Args)]
 #[command(after_help = MODELS)]
@@ -55,7 +55,10 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
 
     let reply = match args.stream {
         true => stream(&agent, &model, request, is_for_person).await?,
-        false => agent.run(request, |body| model.send(body)).await.map_err(RunError::into_error)?,
+        false => {
+            let run = agent.run(request, |body| model.send(body));
+            progress::spin("Waiting for the model", run).await.map_err(RunError::into_error)?
+        }
     };
     if let Some(call) = reply.calls().first() {
         let problem = format!("the model called `{}`, which it wasn't offered", call.name);

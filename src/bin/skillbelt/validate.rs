@@ -3,8 +3,8 @@
 use serde_json::json;
 use skillbelt::{Error, ErrorCode, Result, Severity};
 
-use crate::Context;
 use crate::output::{self, count};
+use crate::{Context, progress};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,13 +18,14 @@ pub struct Args {
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
     let skills = context.skills_from(&[context.sources.clone(), args.paths].concat()).await?;
-    let session = context.session(&skills)?.await?;
-    let findings = session.validate().await;
+    let session = context.open(&skills).await?;
+    let findings = progress::spin("Checking", session.validate()).await;
     let checked = session.catalog().entries().count() + session.catalog().shadowed().count();
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
     let warnings = findings.len() - errors;
     let is_valid = errors == 0 && !(args.strict && (warnings > 0 || checked == 0));
 
+    output::set_verdict(is_valid);
     let summary = format!(
         "{}: {}, {}",
         count(checked, "skill"),

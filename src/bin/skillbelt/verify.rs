@@ -20,6 +20,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     let Verified { releases, findings, .. } =
         publish::verify(&session, progress::bar("Checking")).await;
     let errors: Vec<_> = findings.iter().filter(|f| f.severity == Severity::Error).collect();
+    output::set_verdict(errors.is_empty());
     let summary = format!(
         "{}: {}, {}",
         count(releases, "release"),

@@ -1,0 +1,119 @@
+//! Streamable HTTP at `/mcp`. A web page can't reach it by way of the user's browser, and nobody
+//! reaches it from another machine without the token.
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::response::IntoResponse;
+use http::StatusCode;
+use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::net::TcpListener;
+
+use super::Handler;
+use crate::error::{ErrorCode, Result};
+use crate::skill::Digest;
+
+const LOOPBACK_ORIGINS: [&str; 3] = ["http://localhost:*", "http://127.0.0.1:*", "http://[::1]:*"];
+
+/// Where a [`Server`](super::Server) listens, and for whom.
+#[derive(Clone)]
+#[must_use]
+pub struct Http {
+    address: SocketAddr,
+    /// Comparing hashes takes a time that says nothing of the token.
+    token: Option<Digest>,
+    origins: Vec<String>,
+}
+
+impl Http {
+    /// Port 0 takes a free one. Any address but loopback needs a [token](Self::token).
+    pub fn new(address: impl Into<SocketAddr>) -> Self {
+        let origins = LOOPBACK_ORIGINS.map(String::from).into();
+        Self { address: address.into(), token: None, origins }
+    }
+
+    /// Requires `Authorization: Bearer TOKEN`, and in return accepts any `Host`, as a proxy may
+    /// send. A blank token is none.
+    pub fn token(self, token: &str) -> Self {
+        Self { token: Some(token.trim()).filter(|t| !t.is_empty()).map(Digest::of), ..self }
+    }
+
+    /// Accepts requests with this `Origin`, such as `https://app.example.com`. Those from
+    /// loopback, and those with none, are accepted anyway.
+    pub fn allow_origin(mut self, origin: &str) -> Self {
+        // To rmcp, an origin without a port is one with any port.
+        let url = url::Url::parse(origin).ok();
+        let exact = url.and_then(|url| {
+            Some(format!("{}://{}:{}", url.scheme(), url.host()?, url.port_or_known_default()?))
+        });
+        self.origins.push(exact.unwrap_or_else(|| origin.to_owned()));
+        self
+    }
+
+    pub(super) async fn listen(self, handler: Handler) -> Result<Listening> {
+        let Self { address, token, origins } = self;
+        let mut config = StreamableHttpServerConfig::default()
+            .with_legacy_session_mode(false)
+            .with_json_response(true)
+            .with_allowed_origins(origins);
+        match token {
+            Some(_) => config = config.disable_allowed_hosts(),
+            None if address.ip().is_loopback() => config.allowed_hosts.push(address.to_string()),
+            None => {
+                let message = format!("{} is not loopback, so it needs a token", address.ip());
+                return Err(ErrorCode::ConfigurationInvalid.error(message));
+            }
+        }
+
+        let (handler, sessions) = (Arc::new(handler), Arc::new(NeverSessionManager::default()));
+        let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions, config);
+        let answer = move |request: Request| async move {
+            if token.is_some() && token != bearer(&request).map(Digest::of) {
+                return (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")]).into_response();
+            }
+            service.handle(request).await.into_response()
+        };
+        let router = Router::new().route("/mcp", axum::routing::any(answer));
+
+        let failed = |error| ErrorCode::Io.error(error).at(address);
+        let listener = TcpListener::bind(address).await.map_err(failed)?;
+        Ok(Listening { address: listener.local_addr().map_err(failed)?, listener, router })
+    }
+}
+
+fn bearer(request: &Request) -> Option<&str> {
+    let (scheme, token) = request.headers().get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+}
+
+impl fmt::Debug for Http {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Http").field("address", &self.address).finish_non_exhaustive()
+    }
+}
+
+/// A server that has its port.
+#[derive(Debug)]
+#[must_use = "no request is answered until `serve` is awaited"]
+pub struct Listening {
+    address: SocketAddr,
+    listener: TcpListener,
+    router: Router,
+}
+
+impl Listening {
+    /// The URL to give to a host.
+    pub fn url(&self) -> String {
+        format!("http://{}/mcp", self.address)
+    }
+
+    /// Answers requests until it is dropped.
+    pub async fn serve(self) -> Result<()> {
+        axum::serve(self.listener, self.router).await.map_err(|error| ErrorCode::Io.error(error))
+    }
+}

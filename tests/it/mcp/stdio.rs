@@ -1,0 +1,93 @@
+use super::*;
+
+fn tools(server: &mut Process) -> Vec<Value> {
+    server.ask("tools/list", json!({}))["result"]["tools"].as_array().unwrap().clone()
+}
+
+#[test]
+fn the_load_tools_description_holds_the_agents_prompt_block() {
+    let tree = Tree::new();
+    tree.skill("skills/tone", "Be brief.").skill("skills/guide", "Go on.");
+    tree.skill("skills/other", "Not this agent's.").file(
+        "skillbelt.yaml",
+        "agents:\n  a:\n    skills: { names: [tone, guide], eager: [tone] }",
+    );
+    let mut server = Process::stdio(&tree, &["--agent", "a"]);
+
+    let load = &tools(&mut server)[0];
+    let prompt = tree.json(&["plan", "--agent", "a"])["prompt"].as_str().unwrap().to_owned();
+    assert!(prompt.contains("Be brief.") && prompt.contains("About guide."));
+    assert!(load["description"].as_str().unwrap().ends_with(&prompt));
+    assert_eq!((&load["name"], &load["annotations"]["readOnlyHint"]), (&json!(LOAD), &json!(true)));
+
+    // A host may have cut the description, so an eager skill loads too.
+    assert!(server.call(LOAD, json!({ "name": "tone" })).unwrap().contains("Be brief."));
+    server.call(LOAD, json!({ "name": "other" })).unwrap_err();
+}
+
+#[test]
+fn what_the_budget_leaves_out_is_found_by_search() {
+    let tree = Tree::new();
+    for number in 0..200 {
+        tree.skill(&format!("skills/filler-{number}"), "Filler.");
+    }
+    tree.skill("skills/zebra", "Stripes.");
+    let mut server = Process::stdio(&tree, &["--budget", "700"]);
+    let description = tools(&mut server)[0]["description"].as_str().unwrap().to_owned();
+    assert!(description.len() <= 2048 && !description.contains("zebra"), "{description}");
+    let found = server.call("search_skills", json!({ "queries": ["zebra"] })).unwrap();
+    assert!(found.contains("About zebra."));
+}
+
+#[test]
+fn a_process_keeps_the_version_that_it_loaded() {
+    let tree = Tree::new();
+    edition(&tree, "first");
+    let mut server = Process::stdio(&tree, &[]);
+    let (listed, loaded) = (tools(&mut server), server.call(LOAD, json!({ "name": "guide" })));
+    assert!(loaded.as_ref().unwrap().contains("The first body."));
+
+    edition(&tree, "second");
+    tree.skill("skills/late", "Late.");
+    let notes = server.call(READ, json!({ "skill": "guide", "path": "notes.md" }));
+    assert!(notes.unwrap().contains("The first notes."));
+    assert_eq!(server.call(LOAD, json!({ "name": "guide" })), loaded);
+    assert_eq!(tools(&mut server), listed);
+}
+
+#[test]
+fn a_models_mistakes_are_results() {
+    let tree = Tree::new();
+    edition(&tree, "first");
+    let mut server = Process::stdio(&tree, &[]);
+    assert!(server.call(LOAD, json!({ "name": "gide" })).unwrap_err().contains("guide"));
+    assert!(server.call(LOAD, json!({})).unwrap_err().contains("name"));
+    assert!(server.call("nothing", json!({})).unwrap_err().contains(LOAD));
+    let outside = json!({ "skill": "guide", "path": "../../skillbelt.yaml" });
+    assert!(server.call(READ, outside).unwrap_err().contains("notes.md"));
+}
+
+#[test]
+fn an_image_is_an_image_block() {
+    let tree = Tree::new();
+    tree.skill("skills/guide", "Look.").file("skills/guide/a.png", b"\x89PNG\r\n\x1a\n\0\0");
+    let call = json!({ "name": READ, "arguments": { "skill": "guide", "path": "a.png" } });
+    assert_eq!(
+        Process::stdio(&tree, &[]).ask("tools/call", call)["result"]["content"][1],
+        json!({ "type": "image", "data": "iVBORw0KGgoAAA==", "mimeType": "image/png" })
+    );
+}
+
+#[test]
+fn it_ends_with_its_input_and_fails_at_once_on_a_bad_setup() {
+    let tree = Tree::new();
+    let output = tree.run(&["mcp"]);
+    assert!(output.status.success() && output.stdout.is_empty());
+    assert!(String::from_utf8(output.stderr).unwrap().contains("No skills"));
+
+    let mut server = Process::stdio(&tree, &[]);
+    assert_eq!(tools(&mut server), [] as [Value; 0]);
+    assert!(server.child.wait().unwrap().success());
+
+    assert!(tree.failure(&["mcp", "--source", "./missing"]).contains("missing"));
+}
