@@ -82,7 +82,8 @@ impl Index {
             serde_json::to_vec(&Stored { format: FORMAT, library: self }).map_err(damaged)?;
         let limit = Limits::default().catalog_bytes;
         if json.len() as u64 > limit {
-            return Err(too_large("the library's index", limit));
+            let error = too_large("the library's index", limit);
+            return Err(error.code().error(format_args!("{error}; a collection shortens it")));
         }
         let mut encoder = GzEncoder::new(Vec::new(), Compression::new(2));
         Ok(encoder.write_all(&json).and_then(|()| encoder.finish()).map_err(damaged)?.into())

@@ -48,7 +48,14 @@ pub enum Outcome {
 /// The index that a write is making, and the blobs that must be stored before it.
 pub(super) struct Change {
     pub index: Index,
-    blobs: Vec<(BlobId, Bytes)>,
+    blobs: Vec<Blob>,
+}
+
+struct Blob {
+    id: BlobId,
+    bytes: Bytes,
+    /// The index already names it, so it is stored only if the store has lost or damaged it.
+    is_known: bool,
 }
 
 impl Library {
@@ -122,17 +129,15 @@ impl Library {
                 Ok((answer, change, encoded.transpose()?))
             })
             .await?;
-            let Some(encoded) = encoded else { return Ok(answer) };
 
             let Change { index, mut blobs } = change;
-            blobs.retain(|(id, _)| stored.insert(*id));
+            blobs.retain(|blob| stored.insert(blob.id));
             let storing = Instant::now();
             stream::iter(blobs.into_iter().map(Ok))
-                .try_for_each_concurrent(CONCURRENCY, |(id, bytes)| {
-                    self.ask(self.store.put_blob(id, bytes))
-                })
+                .try_for_each_concurrent(CONCURRENCY, |blob| self.store_blob(blob))
                 .await?;
             cost += storing.elapsed();
+            let Some(encoded) = encoded else { return Ok(answer) };
             if self.ask(self.store.swap_index(seen.tag.as_deref(), encoded)).await? {
                 return Ok(answer);
             }
@@ -150,6 +155,13 @@ impl Library {
         let message = "other writers kept changing the library, so this write was not made";
         Err(ErrorCode::Conflict.error(message).at(self.store.location()))
     }
+
+    async fn store_blob(&self, Blob { id, bytes, is_known }: Blob) -> Result<()> {
+        if is_known && self.ask(self.store.get_blob(id)).await?.as_ref() == Some(&bytes) {
+            return Ok(());
+        }
+        self.ask(self.store.put_blob(id, bytes)).await
+    }
 }
 
 impl Change {
@@ -160,12 +172,13 @@ impl Change {
     /// Files that the history already has keep their artifact, and so their digest.
     fn publish(&mut self, name: &SkillName, packed: &Packed) -> Result<Published> {
         let mut history = self.index.skills.get(name).into_iter().flatten();
-        let row = history.rfind(|row| row.content == packed.row.content).cloned();
-        let row = row.unwrap_or_else(|| {
-            let row = Row { generation: self.index.generation, ..packed.row.clone() };
-            self.blobs.push((row.blob(), packed.artifact.clone()));
-            row
-        });
+        let known = history.rfind(|row| row.content == packed.row.content).cloned();
+        let is_known = known.is_some();
+        let row = known
+            .unwrap_or_else(|| Row { generation: self.index.generation, ..packed.row.clone() });
+        if row.digest == packed.row.digest {
+            self.blobs.push(Blob { id: row.blob(), bytes: packed.artifact.clone(), is_known });
+        }
         self.make_current(name, row)
     }
 

@@ -100,11 +100,11 @@ async fn keeps_blobs_exactly(writer: &impl Store, reader: &impl Store) {
     let blobs = [(&small, 1), (&small, 10), (&Bytes::new(), 0), (&largest, 0)];
     let blobs = blobs.map(|(bytes, generation)| (id(bytes, generation), bytes.clone()));
     for (id, bytes) in &blobs {
-        writer.put_blob(*id, bytes.clone()).await.expect("putting a blob");
+        writer.put_blob(*id, "damaged".into()).await.expect("putting a blob");
+        writer.put_blob(*id, bytes.clone()).await.expect("replacing a blob");
         let read = blob(reader, *id).await;
         assert!(read.as_ref() == Some(bytes), "a blob of {} bytes came back changed", bytes.len());
     }
-    writer.put_blob(blobs[0].0, small.clone()).await.expect("putting a blob again");
 
     let mut left: BTreeSet<_> = blobs.iter().map(|(id, _)| *id).collect();
     for (id, _) in &blobs {

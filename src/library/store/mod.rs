@@ -66,7 +66,7 @@ pub trait Store: Send + Sync + 'static {
     /// A blob's bytes, if it is there.
     async fn get_blob(&self, id: BlobId) -> Result<Option<Bytes>>;
 
-    /// Stores a blob, whole or not at all. The same id always comes with the same bytes.
+    /// Stores a blob, whole or not at all, in place of any that has its id.
     async fn put_blob(&self, id: BlobId, bytes: Bytes) -> Result<()>;
 
     /// Deletes a blob. One that isn't there is no error.

@@ -201,7 +201,7 @@ async fn an_index_that_is_damaged_or_from_a_later_release_is_never_written_over(
 }
 
 #[tokio::test]
-async fn a_damaged_blob_is_never_served() {
+async fn a_damaged_blob_is_never_served_and_publishing_again_repairs_it() {
     let tree = Tree::new();
     let published = open(&tree).publish(&upload("tone", "One.").await).await.unwrap();
     let blob = format!("blobs/{}.0", published[0].revision.digest.to_hex());
@@ -209,6 +209,14 @@ async fn a_damaged_blob_is_never_served() {
     let error = instructions(&replica(open(&tree)), "tone").await.unwrap_err();
     assert_eq!(error.code(), ErrorCode::DigestMismatch);
     assert_eq!(open(&tree).read("tone", None).await.unwrap_err().code(), ErrorCode::DigestMismatch);
+
+    let store = Watched::new(tree.root());
+    for writes in [1, 0] {
+        Library::new(store.clone()).publish(&upload("tone", "One.").await).await.unwrap();
+        let requests = store.requests();
+        assert_eq!(requests.iter().filter(|r| ["put", "swap"].contains(r)).count(), writes);
+        assert_eq!(instructions(&replica(open(&tree)), "tone").await.unwrap(), "One.");
+    }
 }
 
 #[tokio::test]

@@ -133,7 +133,8 @@ impl Store for Postgres {
     }
 
     async fn put_blob(&self, id: BlobId, bytes: Bytes) -> Result<()> {
-        let sql = "INSERT INTO {blobs} (id, data) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+        let sql = "INSERT INTO {blobs} (id, data) VALUES ($1, $2) \
+                   ON CONFLICT (id) DO UPDATE SET data = excluded.data";
         self.query(sql, &[(&id.to_string(), Type::TEXT), (&&*bytes, Type::BYTEA)]).await.map(drop)
     }
 
