@@ -17,6 +17,10 @@ use crate::sync::blocking;
 /// Part of every key, so that another format is simply not found.
 const FORMAT: &str = "catalog-v1";
 
+/// A library is confirmed by every session, which shouldn't cost a write each. A head that lags
+/// only makes its catalog look that much older to another process.
+const MAX_LAG: Duration = Duration::from_secs(1);
+
 pub(super) struct Known {
     pub inventory: Arc<Inventory>,
     pub revision: String,
@@ -27,6 +31,8 @@ pub(super) struct Known {
     pub retention: Retention,
     /// The digest of the inventory as the cache holds it.
     pub stored: Option<Digest>,
+    /// `checked` as the cache holds it, if nothing else has changed since and it is never fresh.
+    saved: Option<SystemTime>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,7 +60,19 @@ impl Known {
             }
         };
         let stored = stored.filter(|_| retention == Retention::Cache);
-        Ok(Self { inventory, revision, checked, age_then: age, fresh_for, retention, stored })
+        let is_same = |before: &&Self| stored.is_some() && before.revision == revision;
+        let saved =
+            before.filter(is_same).and_then(|before| before.saved).filter(|_| fresh_for.is_zero());
+        Ok(Self {
+            inventory,
+            revision,
+            checked,
+            age_then: age,
+            fresh_for,
+            retention,
+            stored,
+            saved,
+        })
     }
 
     pub(super) fn is_fresh(&self, refreshed: SystemTime) -> bool {
@@ -83,10 +101,23 @@ pub(super) async fn load(cache: &dyn Cache, source: Digest) -> Option<Known> {
     let stored = Some(Some(digest).filter(|digest| *digest == inventory)?);
     let inventory = blocking(move || Ok(serde_json::from_slice(&json).ok())).await.ok()??;
     let retention = Retention::Cache;
-    Some(Known { inventory, revision, checked, age_then, fresh_for, retention, stored })
+    Some(Known {
+        inventory,
+        revision,
+        checked,
+        age_then,
+        fresh_for,
+        retention,
+        stored,
+        saved: None,
+    })
 }
 
 pub(super) async fn save(cache: &dyn Cache, source: Digest, known: &mut Known) -> Result<()> {
+    let lag = known.saved.and_then(|saved| known.checked.duration_since(saved).ok());
+    if lag.is_some_and(|lag| lag < MAX_LAG) {
+        return Ok(());
+    }
     let inventory = match known.stored {
         Some(digest) => digest,
         None => {
@@ -97,7 +128,9 @@ pub(super) async fn save(cache: &dyn Cache, source: Digest, known: &mut Known) -
     };
     let Known { checked, age_then, fresh_for, .. } = *known;
     let head = Head { revision: known.revision.clone(), checked, age_then, fresh_for, inventory };
-    cache::put_record(cache, part(source, "head"), to_json(&head)?).await.map(drop)
+    cache::put_record(cache, part(source, "head"), to_json(&head)?).await?;
+    known.saved = fresh_for.is_zero().then_some(checked);
+    Ok(())
 }
 
 pub(super) async fn forget(cache: &dyn Cache, source: Digest) -> Result<()> {
