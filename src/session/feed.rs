@@ -107,6 +107,9 @@ impl Feed {
             limits: loader.limits,
         };
         let mut listed = self.source.list(query).await;
+        // Whoever waited for an outage shares it, instead of waiting out a second timeout.
+        let began =
+            if listed.as_ref().is_err_and(Error::is_outage) { Instant::now() } else { began };
         if let (Some(cache), Ok(listing)) = (cache, &mut listed) {
             for (digest, bytes) in listing.artifacts.drain(..) {
                 cache.put(Key::Artifact(digest), bytes).await.ok();

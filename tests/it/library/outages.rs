@@ -40,3 +40,18 @@ async fn a_stale_catalog_stands_in_where_that_is_allowed() {
     assert!(session.is_stale());
     assert_eq!(session.activate("tone").await.unwrap().instructions(), "One.");
 }
+
+#[tokio::test]
+async fn a_session_that_waits_behind_a_silent_request_shares_its_timeout() {
+    let tree = Tree::new();
+    let store = Watched::new(tree.root());
+    let reader = replica(Library::new(store.clone()).timeout(Duration::from_secs(1)));
+    store.set(Some(Fault::PauseAt("read")));
+    let later = async {
+        store.paused.notified().await;
+        reader.session("team").await
+    };
+    let (first, later) = tokio::join!(reader.session("team").into_future(), later);
+    assert_eq!(first.unwrap_err(), later.unwrap_err());
+    assert_eq!(store.requests(), ["read"]);
+}
