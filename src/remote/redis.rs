@@ -93,15 +93,18 @@ impl Server {
 }
 
 fn failure(error: RedisError) -> Error {
-    match (error.kind(), error.code()) {
-        (ErrorKind::AuthenticationFailed, _) | (_, Some("NOAUTH" | "WRONGPASS")) => {
-            ErrorCode::AuthenticationFailed.error("Redis wants another user name or password")
-        }
-        (_, Some("NOPERM")) => ErrorCode::AuthorizationDenied.error(error),
-        (_, Some("OOM")) => ErrorCode::LimitExceeded.error(error),
-        (_, Some("WRONGTYPE")) => ErrorCode::ConfigurationInvalid
+    // The cluster client reports a refused login as an I/O error that quotes the refusal.
+    let text = error.to_string();
+    let is_login = ["NOAUTH", "WRONGPASS"].iter().any(|word| text.contains(word));
+    if is_login || error.kind() == ErrorKind::AuthenticationFailed {
+        return ErrorCode::AuthenticationFailed.error("Redis wants another user name or password");
+    }
+    match error.code() {
+        Some("NOPERM") => ErrorCode::AuthorizationDenied.error(error),
+        Some("OOM") => ErrorCode::LimitExceeded.error(error),
+        Some("WRONGTYPE") => ErrorCode::ConfigurationInvalid
             .error("another program uses these keys; choose another `namespace`"),
-        (_, Some("MOVED")) => ErrorCode::OriginUnavailable
+        Some("MOVED") => ErrorCode::OriginUnavailable
             .error("the key is on another node; name a cluster with `redis+cluster://`"),
         _ => ErrorCode::OriginUnavailable.error(error),
     }
