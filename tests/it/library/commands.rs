@@ -1,6 +1,9 @@
 //! `push`, `remove`, `history`, `rollback` and `collect`, and the default source that they write to.
 
-use serde_json::json;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
 
 use crate::support::{Tree, versioned};
 
@@ -78,4 +81,39 @@ fn a_source_that_is_no_library_says_so() {
         failure.starts_with("error[policy_denied]") && failure.contains("(folder)"),
         "{failure}"
     );
+}
+
+#[tokio::test]
+async fn serve_publishes_the_embedded_library_as_an_origin() {
+    let library = Tree::new();
+    serves_what_is_pushed(&format!("library:{}", library.root().display())).await;
+}
+
+/// Reads the library at `spec` through `serve`, before and after writes.
+pub async fn serves_what_is_pushed(spec: &str) {
+    let tree = Tree::new();
+    let push = |version, body| {
+        tree.file("refunds/SKILL.md", versioned("refunds", version, body));
+        tree.file("refunds/rates.csv", body).json(&["push", "refunds", "--to", spec])
+    };
+    push("1.0.0", "One.");
+    let serve = tree.command(&["serve", "--port", "0", "--json", "--source", spec]);
+    let mut serve = tokio::process::Command::from(serve);
+    let mut server = serve.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+    let mut printed = Vec::new();
+    let announced: Value = loop {
+        printed.push(server.stdout.as_mut().unwrap().read_u8().await.unwrap());
+        if let Ok(announced) = serde_json::from_slice(&printed) {
+            break announced;
+        }
+    };
+    let origin = announced["url"].as_str().unwrap();
+    let show = |skill| tree.json(&["show", skill, "--source", origin]);
+    assert_eq!(show("refunds")["resources"][0]["path"], "rates.csv");
+
+    push("2.0.0", "Two.");
+    assert_eq!(show("refunds")["instructions"], "Two.");
+    assert_eq!(show("refunds@^1")["instructions"], "One.");
+    tree.json(&["remove", "refunds", "--source", spec]);
+    assert_eq!(tree.json(&["list", "--source", origin])["skills"], json!([]));
 }

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use skillbelt::library::{Library, Retain};
-use skillbelt::{Digest, ErrorCode, Skills};
+use skillbelt::{Digest, ErrorCode};
 
+use super::handles::open;
 use crate::support::Tree;
 
 const WRITERS: usize = 4;
@@ -19,12 +20,6 @@ const BATCH: usize = 8;
 async fn killed_writers_lose_nothing_in_the_embedded_store() {
     let tree = Tree::new();
     under_fire(&format!("library:{}", tree.root().display()), async || {}).await;
-}
-
-pub async fn open(spec: &str) -> Library {
-    let cache = Tree::new();
-    let skills = Skills::builder().cache_dir(cache.root()).use_sources([spec]).build().await;
-    skills.unwrap().sources().next().unwrap().library.unwrap()
 }
 
 /// Pushes from several processes, killing about half at seeded moments, while a reader looks for

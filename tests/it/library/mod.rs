@@ -3,9 +3,13 @@
 mod commands;
 #[cfg(unix)]
 mod crashes;
+mod format;
+mod handles;
 mod outages;
 #[cfg(all(unix, feature = "full"))]
 mod redis_cache;
+#[cfg(all(unix, feature = "full"))]
+mod relay;
 mod rules;
 #[cfg(feature = "full")]
 mod secrets;
@@ -15,22 +19,3 @@ mod server;
 mod stores;
 mod uploads;
 mod watched;
-
-use skillbelt::Client;
-use skillbelt::library::{Library, Upload};
-
-use crate::support::manifest;
-
-async fn upload(name: &str, body: &str) -> Upload {
-    Upload::bytes("SKILL.md", manifest(name, "About it.", body)).await.unwrap()
-}
-
-/// A client with `library` as the source `team`.
-fn replica(library: Library) -> Client {
-    Client::builder().source("team", library).memory_only().build().unwrap()
-}
-
-/// What a new session finds in a skill.
-async fn instructions(client: &Client, skill: &str) -> skillbelt::Result<String> {
-    Ok(client.session("team").await?.activate(skill).await?.instructions().to_owned())
-}

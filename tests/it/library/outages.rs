@@ -5,8 +5,8 @@ use std::time::Duration;
 use skillbelt::library::Library;
 use skillbelt::{Client, ErrorCode};
 
+use super::handles::{instructions, replica, upload};
 use super::watched::{Fault, Watched};
-use super::{instructions, replica, upload};
 use crate::support::Tree;
 
 #[tokio::test]

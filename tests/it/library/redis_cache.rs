@@ -7,10 +7,9 @@ use skillbelt::cache::{Cache, Key, Redis};
 use skillbelt::library::Library;
 use skillbelt::{Client, Digest};
 
-use super::crashes::open;
+use super::handles::{instructions, open, upload};
 use super::server::Server;
 use super::watched::Watched;
-use super::{instructions, upload};
 use crate::support::Tree;
 
 /// Each key's time to live in whole hours, or -1 for one that never expires.

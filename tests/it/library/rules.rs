@@ -7,8 +7,8 @@ use skillbelt::library::{Directory, Library, Outcome, Retain, Status, Store, Upl
 use skillbelt::source::Folder;
 use skillbelt::{ErrorCode, Skills, Toolkit};
 
+use super::handles::{instructions, numbered, replica, upload};
 use super::watched::{Fault, Watched};
-use super::{instructions, replica, upload};
 use crate::support::{Tree, manifest, versioned};
 
 fn open(tree: &Tree) -> Library {
@@ -112,9 +112,7 @@ async fn a_version_replaces_only_itself() {
 async fn an_unchanged_library_costs_one_small_request_and_a_hot_skill_none() {
     for size in [10, 10_000] {
         let tree = Tree::new();
-        let files = (0..size)
-            .map(|at| (format!("s{at}/SKILL.md"), manifest(&format!("s{at}"), "It.", "Do.")));
-        open(&tree).publish(&Upload::files(files).await.unwrap()).await.unwrap();
+        open(&tree).publish(&numbered(size).await).await.unwrap();
         let store = Watched::new(tree.root());
         let reader = replica(Library::new(store.clone()));
         instructions(&reader, "s7").await.unwrap();

@@ -9,12 +9,11 @@ use std::time::{Duration, Instant};
 
 use mongodb::bson::doc;
 
-use super::crashes::open;
-use super::upload;
+use super::handles::{open, upload};
 use crate::support::Tree;
 
 /// Has characters that a URL must encode.
-const PASSWORD: &str = "s3cr3t/p@ss";
+pub const PASSWORD: &str = "s3cr3t/p@ss";
 pub const ENCODED_PASSWORD: &str = "s3cr3t%2Fp%40ss";
 const NOBODY: u32 = 65534;
 
@@ -111,11 +110,17 @@ impl Server {
         let nodes = vec![command(&tree, &line)];
         let server = Self::spawn(tree, url, nodes);
         listening(port).await;
-        // A server without users lets a local client create the first.
-        let client = mongodb::Client::with_uri_str(format!("mongodb://127.0.0.1:{port}")).await;
-        let roles = [doc! { "role": "readWrite", "db": "skills" }];
-        let user = doc! { "createUser": "test", "pwd": PASSWORD, "roles": roles.to_vec() };
-        client.unwrap().database("admin").run_command(user).await.unwrap();
+        // A server without users lets a local client create an administrator, who creates the rest.
+        for (login, user, role, database) in [
+            ("", "owner", "userAdminAnyDatabase", "admin"),
+            (&format!("owner:{ENCODED_PASSWORD}@"), "test", "readWrite", "skills"),
+        ] {
+            let client =
+                mongodb::Client::with_uri_str(format!("mongodb://{login}127.0.0.1:{port}"));
+            let roles = vec![doc! { "role": role, "db": database }];
+            let user = doc! { "createUser": user, "pwd": PASSWORD, "roles": roles };
+            client.await.unwrap().database("admin").run_command(user).await.unwrap();
+        }
         server.ready().await
     }
 
@@ -129,7 +134,8 @@ impl Server {
         let mut line = format!(
             "weed server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -s3 \
              -s3.port={port} -s3.port.iceberg=0 -s3.config=s3.json -master.volumeSizeLimitMB=256 \
-             -volume.max=100 -volume.minFreeSpace=0 -s3.localSocket=s3.sock -filer.localSocket=filer.sock"
+             -master.electionTimeout=1s -volume.max=100 -volume.minFreeSpace=0 \
+             -s3.localSocket=s3.sock -filer.localSocket=filer.sock"
         );
         for listener in ["master.port", "volume.port", "filer.port"] {
             line += &format!(" -{listener}={} -{listener}.grpc={}", free_port(), free_port());

@@ -6,9 +6,10 @@ use skillbelt::ErrorCode;
 use skillbelt::library::{MongoDb, Postgres, Redis, S3};
 use skillbelt::testing::check_store;
 
-use super::crashes::{open, under_fire};
+use super::crashes::under_fire;
+use super::handles::{instructions, numbered, open, replica, upload};
+use super::relay::Relay;
 use super::server::{ENCODED_PASSWORD, Server};
-use super::{instructions, replica, upload};
 use crate::support::Tree;
 
 macro_rules! on_a_server {
@@ -39,7 +40,7 @@ macro_rules! on_a_server {
             #[tokio::test(flavor = "multi_thread")]
             #[ignore = "needs the server"]
             async fn is_the_hosted_library_and_never_shows_its_password() {
-                hosted(&Server::$server().await);
+                hosted(&Server::$server().await).await;
             }
         }
     )+};
@@ -51,6 +52,22 @@ on_a_server! {
     postgres: Postgres,
     mongodb: MongoDb,
     s3: S3,
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the servers"]
+async fn a_session_with_a_hot_skill_is_one_small_round_trip_on_the_wire() {
+    let check = async |server: Server| {
+        open(&server.url("wire")).await.publish(&numbered(300).await).await.unwrap();
+        let relay = Relay::new(&server.url("wire")).await;
+        let reader = replica(open(&relay.url).await);
+        let cost = relay.cost(async || drop(instructions(&reader, "s7").await.unwrap())).await;
+        assert!(cost.round_trips == 1 && cost.bytes < 2000, "{}: {cost:?}", relay.url);
+    };
+    check(Server::redis().await).await;
+    check(Server::postgres().await).await;
+    check(Server::mongodb().await).await;
+    check(Server::s3().await).await;
 }
 
 async fn outage(mut server: Server) {
@@ -86,7 +103,7 @@ async fn outage(mut server: Server) {
     assert_eq!(instructions(&reader, "tone").await.unwrap(), "Two.");
 }
 
-fn hosted(server: &Server) {
+async fn hosted(server: &Server) {
     let tree = Tree::new();
     tree.skill("drafts/tone", "One.");
     let run = |url: &str, arguments: &[&str]| {
@@ -100,11 +117,14 @@ fn hosted(server: &Server) {
     assert!(run(&url, &["show", "tone"]).contains("One."));
     assert!(run(&url, &["list", "--json", "--source", &url]).contains("About tone."));
     assert!(run(&url, &["history", "tone"]).contains("current"));
+    super::commands::serves_what_is_pushed(&server.url("served")).await;
     run(&url, &["lock"]);
     assert!(run(&url, &["show", "tone", "--locked"]).contains("One."));
 
-    let failure = run(&url.replace(ENCODED_PASSWORD, "s3cr3t-wrong"), &["list"]);
-    assert!(failure.starts_with("error[authentication_failed]"), "{failure}");
+    for wrong in ["s3cr3t-wrong", ""] {
+        let failure = run(&url.replace(ENCODED_PASSWORD, wrong), &["list"]);
+        assert!(failure.starts_with("error[authentication_failed]"), "{failure}");
+    }
     for entry in ignore::WalkBuilder::new(tree.root()).standard_filters(false).build() {
         let path = entry.unwrap().into_path();
         let content = std::fs::read(&path).unwrap_or_default();

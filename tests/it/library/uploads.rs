@@ -5,7 +5,7 @@ use std::io::{Cursor, Write};
 use skillbelt::library::{Directory, Library, Outcome, Upload};
 use skillbelt::{ErrorCode, Severity};
 
-use super::replica;
+use super::handles::replica;
 use crate::support::{Tree, manifest, required};
 
 fn zip(files: &[(String, String)]) -> Vec<u8> {
