@@ -55,6 +55,7 @@ mod manual {
         conversations = "../docs/conversations.md",
         delivery = "../docs/delivery.md",
         integrations = "../docs/integrations.md",
+        library = "../docs/library.md",
         mcp = "../docs/mcp.md",
         providers = "../docs/providers.md",
         search = "../docs/search.md",
