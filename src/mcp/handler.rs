@@ -53,7 +53,7 @@ impl Handler {
         if length > SAFE_DESCRIPTION {
             let message = format!(
                 "the load tool's description has {length} characters, and some hosts cut it at \
-                 2,048; for those, a budget of 700 moves the rest into search"
+                 2,048; for those, a budget of 600 moves the rest into search"
             );
             (server.warn)(&Diagnostic::warning("description_long", message));
         }

@@ -33,8 +33,7 @@ pub struct Http {
 impl Http {
     /// Port 0 takes a free one. Any address but loopback needs a [token](Self::token).
     pub fn new(address: impl Into<SocketAddr>) -> Self {
-        let origins = LOOPBACK_ORIGINS.map(String::from).into();
-        Self { address: address.into(), token: None, origins }
+        Self { address: address.into(), token: None, origins: Vec::new() }
     }
 
     /// Requires `Authorization: Bearer TOKEN`, and in return accepts any `Host`, as a proxy may
@@ -46,12 +45,7 @@ impl Http {
     /// Accepts requests with this `Origin`, such as `https://app.example.com`. Those from
     /// loopback, and those with none, are accepted anyway.
     pub fn allow_origin(mut self, origin: &str) -> Self {
-        // To rmcp, an origin without a port is one with any port.
-        let url = url::Url::parse(origin).ok();
-        let exact = url.and_then(|url| {
-            Some(format!("{}://{}:{}", url.scheme(), url.host()?, url.port_or_known_default()?))
-        });
-        self.origins.push(exact.unwrap_or_else(|| origin.to_owned()));
+        self.origins.push(origin.to_owned());
         self
     }
 
@@ -59,8 +53,7 @@ impl Http {
         let Self { address, token, origins } = self;
         let mut config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
-            .with_json_response(true)
-            .with_allowed_origins(origins);
+            .with_json_response(true);
         match token {
             Some(_) => config = config.disable_allowed_hosts(),
             None if address.ip().is_loopback() => config.allowed_hosts.push(address.to_string()),
@@ -69,6 +62,10 @@ impl Http {
                 return Err(ErrorCode::ConfigurationInvalid.error(message));
             }
         }
+
+        let origins = origins.iter().map(|origin| with_port(origin));
+        config.allowed_origins = origins.collect::<Result<_>>()?;
+        config.allowed_origins.extend(LOOPBACK_ORIGINS.map(String::from));
 
         let (handler, sessions) = (Arc::new(handler), Arc::new(NeverSessionManager::default()));
         let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions, config);
@@ -84,6 +81,18 @@ impl Http {
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         Ok(Listening { address: listener.local_addr().map_err(failed)?, listener, router })
     }
+}
+
+/// To rmcp, an origin without a port is one with any port.
+fn with_port(origin: &str) -> Result<String> {
+    let exact = url::Url::parse(origin).ok().and_then(|url| {
+        let port = url.port_or_known_default().map(|port| format!(":{port}"));
+        Some(format!("{}://{}{}", url.scheme(), url.host()?, port.unwrap_or_default()))
+    });
+    exact.ok_or_else(|| {
+        let message = format!("`{origin}` is not an origin, such as https://app.example.com");
+        ErrorCode::ConfigurationInvalid.error(message)
+    })
 }
 
 fn bearer(request: &Request) -> Option<&str> {

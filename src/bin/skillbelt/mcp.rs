@@ -49,8 +49,9 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     let token = std::env::var("SKILLBELT_MCP_TOKEN").unwrap_or_default();
     let http = Http::new((args.bind, port)).token(&token);
     let http = args.allow_origin.iter().fold(http, |http, origin| http.allow_origin(origin));
+    let lacks_token = !args.bind.is_loopback() && token.trim().is_empty();
     let server = server.listen(http).await.map_err(|error| match error.code() {
-        code @ skillbelt::ErrorCode::ConfigurationInvalid => {
+        code @ skillbelt::ErrorCode::ConfigurationInvalid if lacks_token => {
             skillbelt::Error::new(code, format!("{error}: set SKILLBELT_MCP_TOKEN"))
         }
         _ => error,

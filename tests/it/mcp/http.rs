@@ -149,6 +149,8 @@ async fn only_local_and_allowed_pages_are_answered() {
     ] {
         assert_eq!(server.status(&[(header, value)]).await, status, "{value}");
     }
+    let error = tree.failure(&["mcp", "--port", "0", "--allow-origin", "app.example.com"]);
+    assert!(error.contains("not an origin") && !error.contains("TOKEN"), "{error}");
 }
 
 #[tokio::test]

@@ -32,7 +32,7 @@ fn what_the_budget_leaves_out_is_found_by_search() {
         tree.skill(&format!("skills/filler-{number}"), "Filler.");
     }
     tree.skill("skills/zebra", "Stripes.");
-    let mut server = Process::stdio(&tree, &["--budget", "700"]);
+    let mut server = Process::stdio(&tree, &["--budget", "600"]);
     let description = tools(&mut server)[0]["description"].as_str().unwrap().to_owned();
     assert!(description.len() <= 2048 && !description.contains("zebra"), "{description}");
     let found = server.call("search_skills", json!({ "queries": ["zebra"] })).unwrap();
