@@ -1,8 +1,14 @@
 //! Stand-ins for tests and demonstrations: a scripted model that holds requests to the providers'
 //! rules, and a thin sender for trying a real one.
 
+#[allow(clippy::expect_used)]
+mod cache;
 mod model;
+#[allow(clippy::expect_used)]
+mod source;
 mod store;
 
+pub use cache::check_cache;
 pub use model::{Model, ScriptedModel, Seen, Turn};
+pub use source::check_source;
 pub use store::check_store;

@@ -1,12 +1,14 @@
 //! The integration tests: one binary, one module per behaviour.
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
+mod cache;
 mod conversations;
 mod delivery;
 mod library;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod middleware;
+mod origin;
 #[cfg(feature = "rig")]
 mod rig;
 mod search;

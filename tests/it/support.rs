@@ -1,12 +1,14 @@
 //! Fixtures that several modules use.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
+use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 use skillbelt::source::Folder;
 use skillbelt::{Client, Policy, Result, Session, ToolCall, ToolResult, Toolkit};
 use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, BufReader};
 
 /// A SKILL.md.
 pub fn manifest(name: &str, description: &str, body: &str) -> String {
@@ -47,6 +49,13 @@ impl Tree {
     pub fn skill(&self, folder: &str, body: &str) -> &Self {
         let name = folder.rsplit('/').next().unwrap();
         self.file(&format!("{folder}/SKILL.md"), manifest(name, &format!("About {name}."), body))
+    }
+
+    /// Every file in it, in order.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut walk = ignore::WalkBuilder::new(self.root());
+        let paths = walk.standard_filters(false).sort_by_file_name(Ord::cmp).build().flatten();
+        paths.map(ignore::DirEntry::into_path).filter(|path| path.is_file()).collect()
     }
 
     /// A client with this folder as the source `here`.
@@ -90,6 +99,15 @@ impl Tree {
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
+    /// `skillbelt serve`, until the process is dropped, and its URL.
+    pub async fn serve(&self) -> (tokio::process::Child, String) {
+        let mut command = tokio::process::Command::from(self.command(&["serve", "--port", "0"]));
+        let mut server = command.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+        let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
+        let line = lines.next_line().await.unwrap().expect("it didn't start");
+        (server, line.rsplit(' ').next().unwrap().to_owned())
+    }
+
     /// The standard error of a command that must exit with 1.
     pub fn failure(&self, arguments: &[&str]) -> String {
         let output = self.run(arguments);
@@ -100,6 +118,11 @@ impl Tree {
 
 pub async fn call(toolkit: &Toolkit, tool: &str, arguments: Value) -> ToolResult {
     toolkit.call(&ToolCall::new("1", tool, arguments)).await
+}
+
+/// The same `cases` on every run, unless `PROPTEST_CASES` asks for more.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 /// A setting that `.ci/run` provides to the tests that are otherwise ignored.

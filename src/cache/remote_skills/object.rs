@@ -9,7 +9,7 @@ use bytes::Bytes;
 use serde_json::json;
 
 use crate::skill::archive::{self, Format};
-use crate::skill::{Digest, Files, Limits, ResourcePath};
+use crate::skill::{Digest, Files, Limits, Manifest, ResourcePath};
 
 const LIMITS: Limits =
     Limits { artifact_bytes: 50 << 20, unpacked_bytes: 100 << 20, files: 1000, catalog_bytes: 0 };
@@ -21,6 +21,7 @@ pub(super) fn files(digest: Digest, artifact: Bytes) -> Option<Vec<(String, Byte
         return None;
     }
     let files = archive::unpack_all(artifact.clone(), &LIMITS).ok()?;
+    Manifest::of(&files, None).ok()?;
     let (kind, format, mut names) = match Format::of(&artifact) {
         Format::Markdown => ("skill-md", None, vec![ResourcePath::manifest().to_string()]),
         Format::TarGz => ("archive", Some("tar.gz"), plain_tar(&artifact)?),
@@ -106,8 +107,7 @@ fn is_portable(files: &Files) -> bool {
     let folders = paths.clone().flat_map(|p| p.match_indices('/').map(|(at, _)| &p[..at]));
     let all: Vec<_> = folders.collect::<HashSet<_>>().into_iter().chain(paths).collect();
     let folded: HashSet<_> = all.iter().map(|path| path.to_ascii_lowercase()).collect();
-    files.contains_key(&ResourcePath::manifest())
-        && files.values().all(|file| file.bytes.len() <= MAX_FILE_BYTES)
+    files.values().all(|file| file.bytes.len() <= MAX_FILE_BYTES)
         && folded.len() == all.len()
         && folded.iter().all(|path| path.split('/').all(is_plain))
 }

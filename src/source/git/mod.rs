@@ -16,7 +16,7 @@ use super::origin::is_loopback;
 use super::{Artifact, Listing, Query, Retention, Source};
 use crate::catalog::Release;
 use crate::error::{ErrorCode, Result};
-use crate::skill::{Digest, Limits, ResourcePath, SkillName};
+use crate::skill::{Digest, Limits, ResourcePath, SkillName, too_large};
 
 /// The skills at a branch, tag or commit, fetched without history by the `git` command, with the
 /// credentials that it has been set up with. They go into the cache like any other download.
@@ -168,7 +168,14 @@ impl Source for Git {
                 *latest = Some(self.checkout(scratch, commit, *limits).await?);
             }
             let gone = || ErrorCode::VersionUnavailable.error("that commit has no such release");
-            latest.as_ref().and_then(find).map(Artifact::new).ok_or_else(gone)
+            let bytes = latest.as_ref().and_then(find).ok_or_else(gone)?;
+            // It is a plain tar, so it may be as large as a download and its files together.
+            let limit = limits.artifact_bytes.saturating_add(limits.unpacked_bytes);
+            if bytes.len() as u64 > limit {
+                Err(too_large("it", limit))
+            } else {
+                Ok(Artifact::new(bytes))
+            }
         })
         .await
     }

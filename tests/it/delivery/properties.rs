@@ -2,7 +2,7 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+
 use serde_json::json;
 use skillbelt::{Delivery, ErrorCode, O200k, Plan, Policy, Result, TokenCounter};
 
@@ -99,11 +99,7 @@ impl Case {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::support::seeded(256))]
 
     #[test]
     fn plans_are_deterministic_within_budget_and_never_cut_a_body(case in case()) {
