@@ -36,17 +36,8 @@ impl Agent {
         agent.no_near_miss(&["skills", "skills_eager"])?;
         let Some(skills) = agent.get("skills") else { return without_skills() };
 
-        // `names:` with nothing after it is an empty list, never every skill.
-        let (enabled, names) = match (skills.value.is_object(), skills.flag()) {
-            (true, _) => {
-                skills.only(KEYS)?;
-                let empty = skills.value.get("names").map(|_| Vec::new());
-                (skills.read("enabled", Node::flag)?, skills.read("names", Node::list)?.or(empty))
-            }
-            (false, Ok(enabled)) => (Some(enabled), None),
-            (false, Err(_)) => (None, Some(skills.list()?)),
-        };
-        if enabled == Some(false) {
+        let (enabled, names) = attached(&skills)?;
+        if !enabled {
             return without_skills();
         }
 
@@ -61,6 +52,21 @@ impl Agent {
         policy = names.into_iter().fold(policy, Policy::names);
         Ok(Self { name: name.to_owned(), sources, policy: policy.placed(skills.places()) })
     }
+}
+
+/// Whether the agent's skills are enabled, and their names unless it has every skill.
+pub(super) fn attached(skills: &Node<'_>) -> Result<(bool, Option<Vec<String>>)> {
+    Ok(match (skills.value.is_object(), skills.flag()) {
+        (true, _) => {
+            skills.only(KEYS)?;
+            // `names:` with nothing after it is an empty list, never every skill.
+            let empty = skills.value.get("names").map(|_| Vec::new());
+            let enabled = skills.read("enabled", Node::flag)?.unwrap_or(true);
+            (enabled, skills.read("names", Node::list)?.or(empty))
+        }
+        (false, Ok(enabled)) => (enabled, None),
+        (false, Err(_)) => (true, Some(skills.list()?)),
+    })
 }
 
 fn read_policy(skills: &Node<'_>) -> Result<Policy> {
@@ -98,7 +104,7 @@ fn read_policy(skills: &Node<'_>) -> Result<Policy> {
 }
 
 /// Some skills by name or, for `all` and `true`, `None`.
-fn chosen(node: &Node<'_>) -> Result<Option<Vec<String>>> {
+pub(super) fn chosen(node: &Node<'_>) -> Result<Option<Vec<String>>> {
     match node.flag() {
         Ok(all) => Ok((!all).then(Vec::new)),
         Err(_) if node.text().is_ok_and(|text| text.eq_ignore_ascii_case("all")) => Ok(None),

@@ -17,7 +17,7 @@ use crate::sync::blocking;
 const SECTIONS: &[&str] = &["sources", "agents", "skills_cache", "skills_limits"];
 
 /// Sets up [`Skills`].
-#[derive(Default)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct SkillsBuilder {
     config: Option<PathBuf>,
@@ -57,11 +57,14 @@ impl SkillsBuilder {
 
     /// Reads and checks the config. No source is contacted.
     pub async fn build(self) -> Result<Skills> {
-        blocking(move || self.read()).await
+        blocking(move || {
+            let document = self.config.as_deref().map(Document::read).transpose()?;
+            self.read(document)
+        })
+        .await
     }
 
-    fn read(self) -> Result<Skills> {
-        let document = self.config.as_deref().map(Document::read).transpose()?;
+    pub(super) fn read(self, document: Option<Arc<Document>>) -> Result<Skills> {
         let root = document.as_ref().map(Document::root);
         root.iter().try_for_each(|root| root.no_near_miss(SECTIONS))?;
         let section = |key| root.as_ref()?.get(key);

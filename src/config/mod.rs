@@ -6,6 +6,8 @@ mod builder;
 mod cache;
 mod default;
 mod embeddings;
+#[cfg(feature = "server")]
+mod file;
 mod named;
 mod node;
 mod remote;
@@ -15,6 +17,8 @@ use std::sync::Arc;
 
 use agent::Agent;
 pub use builder::SkillsBuilder;
+#[cfg(feature = "server")]
+pub use file::{AgentSkills, Chosen, ConfigFile};
 pub use named::NamedSource;
 
 use crate::delivery::Policy;

@@ -14,8 +14,8 @@ use crate::{suggest, yaml};
 const MAX_BYTES: u64 = 4 << 20;
 
 pub(super) struct Document {
-    file: PathBuf,
-    text: String,
+    pub file: PathBuf,
+    pub text: String,
     value: Value,
 }
 
@@ -23,7 +23,10 @@ impl Document {
     pub(super) fn read(file: &Path) -> Result<Arc<Self>> {
         let invalid =
             |why: &dyn Display| ErrorCode::ConfigurationInvalid.error(why).at(file.display());
-        let text = read_text(file).map_err(|error| invalid(&error))?;
+        Self::parse(file, read_text(file).map_err(|error| invalid(&error))?)
+    }
+
+    pub(super) fn parse(file: &Path, text: String) -> Result<Arc<Self>> {
         let value = yaml::parse(&text).map_err(|error| {
             let line = error.location().map_or(1, |place| place.line());
             let has_tab = text.lines().nth(line - 1).is_some_and(|line| line.contains('\t'));
