@@ -1,5 +1,7 @@
 //! HTTP servers over the library.
 
 mod origin;
+mod studio;
 
 pub use origin::serve_origin;
+pub use studio::{Studio, StudioBuilder};

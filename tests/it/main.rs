@@ -12,5 +12,6 @@ mod origin;
 #[cfg(feature = "rig")]
 mod rig;
 mod search;
+mod studio;
 mod support;
 mod tool;

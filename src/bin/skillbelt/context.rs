@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use skillbelt::{
-    Error, ErrorCode, Policy, Result, Session, SessionBuilder, Skill, Skills, Snapshot, Toolkit,
-    ToolkitBuilder,
+    Error, ErrorCode, Policy, Result, Session, SessionBuilder, Skill, Skills, SkillsBuilder,
+    Snapshot, Toolkit, ToolkitBuilder,
 };
 
 use crate::progress;
@@ -71,17 +71,23 @@ impl Context {
     }
 
     pub async fn skills_from(&self, specs: &[String]) -> Result<Skills> {
-        let mut builder = Skills::builder().use_sources(specs);
+        let mut builder = self.overrides().use_sources(specs);
         if self.config.is_some() || self.config().exists() {
             builder = builder.config(self.config());
         }
+        builder.build().await
+    }
+
+    /// What the options change of the config's cache and sources.
+    pub fn overrides(&self) -> SkillsBuilder {
+        let mut builder = Skills::builder();
         if let Some(folder) = &self.cache_dir {
             builder = builder.cache_dir(folder);
         }
         if let Some(max_age) = self.stale {
             builder = builder.stale(max_age);
         }
-        builder.build().await
+        builder
     }
 
     /// A session on the sources alone, whatever the agent's names and the lock say.

@@ -19,6 +19,7 @@ mod run;
 mod search;
 mod serve;
 mod show;
+mod studio;
 mod validate;
 mod verify;
 
@@ -58,6 +59,8 @@ enum Command {
     Validate(validate::Args),
     /// Write a skill's files to a folder
     Export(export::Args),
+    /// Manage skills, sources and agents in a web page, and compare eager with lazy
+    Studio(studio::Args),
     /// Pin the current releases in a lock file, for --locked
     Lock,
     /// Write the skills as a static origin, for any web server
@@ -96,6 +99,7 @@ impl Command {
             Self::Serve(args) => serve::run(context, args).await,
             Self::Verify(args) => verify::run(context, args).await,
             Self::Cache(action) => cache::run(context, action).await,
+            Self::Studio(args) => studio::run(context, args).await,
             Self::Lock => lock::run(context).await,
         }
     }

@@ -17,6 +17,21 @@ use crate::{Context, plan, progress};
 pub struct Args {
     /// What to ask the model
     task: String,
+    #[command(flatten)]
+    model: ModelOptions,
+    /// Print the answer as it arrives
+    #[arg(long)]
+    stream: bool,
+    /// Give up after this many model requests
+    #[arg(long, value_name = "N", default_value_t = 16)]
+    max_rounds: usize,
+    #[command(flatten)]
+    options: plan::Options,
+}
+
+/// Which model to ask.
+#[derive(clap::Args)]
+pub struct ModelOptions {
     /// anthropic, openai-responses, openai-chat, gemini or bedrock-converse
     #[arg(long)]
     api: Option<Api>,
@@ -26,27 +41,25 @@ pub struct Args {
     /// The model's name [default: a small one of the provider's]
     #[arg(long)]
     model: Option<String>,
-    /// Print the answer as it arrives
-    #[arg(long)]
-    stream: bool,
-    /// Give up after this many model requests
-    #[arg(long, value_name = "N", default_value_t = 16)]
-    max_rounds: usize,
     /// Give up on a model request that isn't complete after this long
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = humantime::parse_duration)]
     timeout: Duration,
-    #[command(flatten)]
-    options: plan::Options,
 }
 
-const MODELS: &str = "\
+impl ModelOptions {
+    pub fn choose(&self) -> Result<Model> {
+        let model = Model::choose(self.api, self.base_url.as_deref(), self.model.as_deref())?;
+        Ok(model.timeout(self.timeout))
+    }
+}
+
+pub const MODELS: &str = "\
 Keys are read from ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or AWS_BEARER_TOKEN_BEDROCK.
 A local server needs none. With no key, base URL or model, a scripted model answers.";
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
-    let model = Model::choose(args.api, args.base_url.as_deref(), args.model.as_deref())?;
-    let model = model.timeout(args.timeout);
-    let toolkit = args.options.toolkit(context, args.model.as_deref()).await?;
+    let model = args.model.choose()?;
+    let toolkit = args.options.toolkit(context, args.model.model.as_deref()).await?;
     let agent = model.middleware(toolkit).max_rounds(args.max_rounds);
     let (request, is_for_person) = (model.request(&args.task), !context.json);
     if is_for_person {

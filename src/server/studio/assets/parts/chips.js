@@ -1,0 +1,84 @@
+// An agent's skills, each with the chip that sets its delivery and what the planner made of that.
+
+import { fill, h } from "../lib/dom.js";
+import { count, number } from "../lib/format.js";
+import { link } from "../lib/route.js";
+import { asked, rangeOf, withDelivery, without } from "../lib/settings.js";
+import { badge, button, searchBox, segmented } from "./controls.js";
+import { sentence } from "./states.js";
+
+/** @import { Trial } from "../lib/trial.js" */
+
+/** @type {[Delivery, string][]} */
+const CHOICES = [
+  ["eager", "Eager"],
+  ["lazy", "Lazy"],
+  ["search-only", "Search"],
+];
+const PAGE = 50;
+/** A shorter list needs no filter. */
+const SHORT = 8;
+
+/** @param {Trial} trial @param {{canDetach: boolean}} options */
+export function chips(trial, { canDetach }) {
+  let [filter, shown] = ["", PAGE];
+  const list = h("ul", "list chips");
+  const search = searchBox("Filter by name", "", (text) => {
+    [filter, shown] = [text.trim().toLowerCase(), PAGE];
+    draw();
+  });
+  const more = () => {
+    shown += PAGE;
+    draw();
+  };
+  const draw = () => {
+    const { members, settings } = trial;
+    const matches = members.filter(({ name }) => name.includes(filter));
+    // In a long list, the few that are eager would be lost.
+    if (matches.length > PAGE) matches.sort((a, b) => isEager(b) - isEager(a));
+    const left = matches.length - shown;
+    search.hidden = members.length <= SHORT && !filter;
+    fill(
+      list,
+      matches.slice(0, shown).map((member) => row(trial, member, canDetach && !!settings.names)),
+      left > 0 &&
+        h("li", "item centre", button(`Show more (${number(left)} left)`, more, { key: "more" })),
+      matches.length === 0 && h("li", "item hint", filter ? "No name matches." : "No skills."),
+    );
+  };
+  trial.watch(draw);
+  return [search, list];
+}
+
+/** @param {Member} member */
+function isEager({ delivery, reason }) {
+  return Number(delivery === "eager" || !!reason?.startsWith("in the eager list"));
+}
+
+/** @param {Trial} trial @param {Member} member @param {boolean} canDetach */
+function row(trial, member, canDetach) {
+  const { name, address, delivery, tokens, reason = "" } = member;
+  const { settings } = trial;
+  const wanted = asked(settings, member);
+  const range = rangeOf(settings, member);
+  const title = h(
+    "div",
+    "row",
+    address ? h("a", { href: link("skill", { at: address }) }, name) : h("strong", "", name),
+    range && badge(range),
+    delivery && delivery !== wanted && badge(`now ${delivery}`, delivery),
+  );
+  const chip = segmented(`Delivery of ${name}`, CHOICES, wanted, (choice) =>
+    trial.change(withDelivery(trial.settings, member, choice, trial.members)),
+  );
+  const detach = () => trial.change(without(trial.settings, member));
+  return h(
+    "li",
+    "item",
+    h("div", "summary", title, h("p", "hint", sentence(reason))),
+    tokens !== undefined && h("span", "hint cost", count(tokens, "token")),
+    delivery !== "hidden" && chip,
+    canDetach &&
+      button("", detach, { kind: "small quiet", icon: "close", label: `Detach ${name}` }),
+  );
+}

@@ -1,0 +1,113 @@
+// One skill: its instructions, its files and its history.
+
+import { get, remove } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { count, shortDigest } from "../lib/format.js";
+import { go, link } from "../lib/route.js";
+import {
+  backLink,
+  badge,
+  button,
+  card,
+  facts,
+  heading,
+  linkButton,
+  menu,
+} from "../parts/controls.js";
+import { ask } from "../parts/dialog.js";
+import { markdown } from "../parts/markdown.js";
+import { findings, later, notice, toast } from "../parts/states.js";
+import { filesTab } from "./files.js";
+import { historyTab } from "./history.js";
+
+/** @param {Visit} visit */
+export async function skillView({ params, overview, signal }) {
+  const at = params.get("at") ?? "";
+  /** @type {Skill} */
+  const skill = await get("skill", { skill: at }, signal);
+  const source = overview.sources.find(({ name }) => name === skill.source);
+
+  /** @type {[string, string, () => Child][]} */
+  const tabs = [
+    ["", "Instructions", () => instructions(at, skill, source)],
+    ["files", `Files (${skill.files.length + 1})`, () => filesTab(at, skill, params.get("path"))],
+  ];
+  if (skill.writable) {
+    tabs.push([
+      "history",
+      "History",
+      () => later(() => historyTab(at, skill, params.get("revision"))),
+    ]);
+  }
+  const current = tabs.find(([tab]) => tab === params.get("tab")) ?? tabs[0];
+  const actions = skill.writable
+    ? [
+        button("Delete", () => confirmDelete(skill), { icon: "trash" }),
+        linkButton("Edit", link("edit", { at }), { kind: "primary", icon: "edit" }),
+      ]
+    : badge("Read-only", "large", "lock");
+  return [
+    backLink("Skills", link("skills")),
+    heading(skill.name, skill.description, actions),
+    menu(
+      "tabs",
+      "Skill",
+      tabs.map(([tab, text]) => [text, link("skill", { at, tab }), tab === current?.[0]]),
+    ),
+    current?.[2](),
+  ];
+}
+
+/** @param {string} at @param {Skill} skill @param {Source | undefined} source */
+function instructions(at, skill, source) {
+  /** @param {string} target */
+  const fileLink = (target) => {
+    const file = skill.files.find(({ path }) => path === target || encodeURI(path) === target);
+    return file && link("skill", { at, tab: "files", path: file.path });
+  };
+  /** @param {number | null} tokens */
+  const cost = (tokens) => (tokens === null ? "–" : count(tokens, "token"));
+  const costs = skill.hidden
+    ? h("p", "body hint", "None. It is hidden from the model, and only the host can deliver it.")
+    : facts(
+        [
+          ["Lazy", cost(skill.tokens.lazy)],
+          ["Eager", cost(skill.tokens.eager)],
+        ],
+        "facts",
+      );
+  const details = facts(
+    [
+      ["Source", h("a", { href: link("skills", { source: skill.source }) }, skill.source)],
+      ["Version", skill.version ?? "None"],
+      ["Digest", h("span", { class: "mono", title: skill.digest }, shortDigest(skill.digest))],
+    ],
+    "facts",
+  );
+  const home = source?.kind === "default" ? "folder" : source?.kind;
+  const readOnly = `Studio doesn’t write to this skill’s ${home} source. Change it there.`;
+  const aside = h(
+    "div",
+    "stack",
+    card("Cost in the prompt", null, costs),
+    card("Details", null, details),
+    findings(skill.findings),
+    !skill.writable && notice("info", readOnly),
+  );
+  return h("div", "with-aside", h("article", "card", markdown(skill.body, fileLink)), aside);
+}
+
+/** @param {Skill} skill */
+async function confirmDelete({ name, source }) {
+  const text =
+    "New conversations won’t get it, and an agent that names it will fail to start. " +
+    "You can restore it from Deleted.";
+  const isDone = await ask(
+    { title: `Delete ${name}?`, verb: "Delete", kind: "danger" },
+    h("p", "", text),
+    () => remove("skill", { source, name }),
+  );
+  if (!isDone) return;
+  toast(`Deleted ${name}`);
+  go(link("skills"));
+}
