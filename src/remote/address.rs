@@ -36,7 +36,8 @@ impl Address {
         let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
         if rest.contains(['@', '#']) || path.contains(['&', ';']) {
             return Err(invalid(
-                "percent-encode any `/`, `?`, `#` or `@` in a password, and put options after a `?`",
+                "percent-encode any `/`, `?`, `#` or `@` in a password or an option, \
+                 and put options after a `?`",
             ));
         }
         let (credentials, hosts) = authority.rsplit_once('@').unzip();

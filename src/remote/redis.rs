@@ -93,9 +93,10 @@ impl Server {
 }
 
 fn failure(error: RedisError) -> Error {
-    // The cluster client reports a refused login as an I/O error that quotes the refusal.
+    // The cluster client reports a refused login as an I/O error that quotes the refusal, which
+    // from a server without `AUTH` quotes the password.
     let text = error.to_string();
-    let is_login = ["NOAUTH", "WRONGPASS"].iter().any(|word| text.contains(word));
+    let is_login = text.contains("AUTH") || text.contains("WRONGPASS");
     if is_login || error.kind() == ErrorKind::AuthenticationFailed {
         return ErrorCode::AuthenticationFailed.error("Redis wants another user name or password");
     }

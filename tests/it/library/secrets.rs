@@ -1,5 +1,6 @@
 //! A password stays out of the output however its URL is mistyped or misplaced.
 
+use std::io::{Read, Write};
 use std::net::TcpListener;
 
 use crate::support::Tree;
@@ -69,4 +70,29 @@ fn a_url_in_the_wrong_place_is_not_shown() {
             assert!(!failure.contains("s3cr3t"), "{failure}");
         }
     });
+}
+
+#[test]
+fn a_password_that_redis_quotes_back_is_not_shown() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let host = server.local_addr().unwrap();
+    // As Redis 7 answers when `AUTH` has been renamed.
+    let refusal = "-ERR unknown command 'AUTH', with args beginning with: 's3cr3t'\r\n";
+    std::thread::spawn(move || {
+        for mut client in server.incoming().flatten() {
+            let mut request = [0; 4096];
+            while let Ok(size @ 1..) = client.read(&mut request) {
+                let commands = request[..size].iter().filter(|byte| **byte == b'*').count();
+                client.write_all(refusal.repeat(commands).as_bytes()).ok();
+            }
+        }
+    });
+    for scheme in ["redis", "redis+cluster"] {
+        let failure =
+            Tree::new().failure(&["list", "--source", &format!("{scheme}://:s3cr3t@{host}")]);
+        assert!(
+            failure.starts_with("error[authentication_failed]") && !failure.contains("s3cr3t"),
+            "{failure}"
+        );
+    }
 }
