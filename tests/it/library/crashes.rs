@@ -12,7 +12,7 @@ use skillbelt::{Digest, ErrorCode};
 use super::handles::open;
 use crate::support::Tree;
 
-const WRITERS: usize = 4;
+const WRITERS: usize = 16;
 /// How many skills each write has.
 const BATCH: usize = 8;
 
@@ -69,8 +69,8 @@ pub async fn under_fire(spec: &str, mut disturb: impl AsyncFnMut()) {
     let conduct = async {
         let deadline = Instant::now() + Duration::from_secs(600);
         for stage in 0..4 {
-            let goals =
-                [&acknowledged, &killed].map(|count| (count, count.load(Ordering::Relaxed) + 6));
+            let goals = [&acknowledged, &killed]
+                .map(|count| (count, count.load(Ordering::Relaxed) + WRITERS));
             while goals.iter().any(|(count, goal)| count.load(Ordering::Relaxed) < *goal) {
                 assert!(Instant::now() < deadline, "the writers make no progress");
                 tokio::time::sleep(Duration::from_millis(7)).await;

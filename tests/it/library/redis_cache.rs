@@ -101,7 +101,7 @@ async fn the_config_puts_the_cache_in_redis_with_the_one_base_lifetime() {
 async fn a_silent_cache_is_waited_for_only_once() {
     let server = Server::redis().await;
     let cache = Redis::new(&server.url("silent")).unwrap();
-    server.signal("STOP");
+    server.freeze();
     assert!(cache.usage().await.is_err());
     assert!(cache.usage().now_or_never().is_some_and(|usage| usage.is_err()));
 }

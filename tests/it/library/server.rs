@@ -158,10 +158,12 @@ impl Server {
         }
     }
 
-    /// Sends a signal such as `STOP` to each process that was started.
-    pub fn signal(&self, signal: &str) {
-        for child in &self.running {
-            run(&mut command(&self.tree, &format!("kill -{signal} {}", child.id())));
+    /// Sends SIGSTOP, and waits until it has taken effect.
+    pub fn freeze(&self) {
+        for id in self.running.iter().map(Child::id) {
+            run(&mut command(&self.tree, &format!("kill -STOP {id}")));
+            let mut state = command(&self.tree, &format!("ps -o stat= -p {id}"));
+            while state.stdout(Stdio::piped()).output().unwrap().stdout[0] != b'T' {}
         }
     }
 

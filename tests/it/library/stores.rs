@@ -81,10 +81,9 @@ async fn outage(mut server: Server) {
     instructions(&reader, "tone").await.unwrap();
 
     let impatient = replica(open(&server.url("outage")).await.timeout(Duration::from_secs(1)));
-    server.signal("STOP");
+    server.freeze();
     let error = instructions(&impatient, "tone").await.unwrap_err();
     assert_eq!(error.code(), ErrorCode::OriginUnavailable, "{error}");
-    server.signal("CONT");
 
     server.kill();
     let began = Instant::now();
