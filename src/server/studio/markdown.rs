@@ -37,8 +37,8 @@ fn open(tag: &Tag<'_>, in_head: bool) -> Value {
             return json!({"tag": "a", "href": **dest_url});
         }
         Tag::List(Some(start)) => return json!({"tag": "ol", "start": start}),
-        // The page's own headings come first.
-        Tag::Heading { level, .. } => ["h3", "h4", "h5"].get(*level as usize - 1).unwrap_or(&"h6"),
+        // The page's title is its only `h1`.
+        Tag::Heading { level, .. } => ["h2", "h3", "h4"].get(*level as usize - 1).unwrap_or(&"h5"),
         Tag::Paragraph => "p",
         Tag::BlockQuote(_) => "blockquote",
         Tag::CodeBlock(_) | Tag::HtmlBlock => "pre",

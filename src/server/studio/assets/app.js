@@ -39,7 +39,6 @@ let visit = new AbortController();
 let shown = "";
 
 async function open() {
-  takeToken();
   holdWhile(() => false);
   visit.abort();
   visit = new AbortController();
@@ -88,8 +87,11 @@ function showSections(view) {
 }
 
 addEventListener("hashchange", async ({ oldURL, newURL }) => {
+  const isNewLink = takeToken();
   if (isHeld()) {
     remember(oldURL);
+    // Studio was started again, and the changes can now be saved.
+    if (isNewLink) return;
     const text = h("p", "", "What you changed here hasn’t been saved.");
     if (!(await ask({ title: "Discard changes?", verb: "Discard", kind: "danger" }, text))) return;
     remember(newURL);
@@ -109,4 +111,5 @@ addEventListener("keydown", (event) => {
 const logo = h("img", { src: "icon.svg", alt: "" });
 const brand = h("div", "brand", logo, h("strong", "", "skillbelt"), "Studio");
 add(document.body, [h("header", "sidebar", brand, navigation, config), main, toasts]);
+takeToken();
 open();

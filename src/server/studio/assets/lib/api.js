@@ -13,9 +13,10 @@ export class ApiError extends Error {
 /** Moves the token out of the address bar, where a screenshot or a copied link would show it. */
 export function takeToken() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (token === null) return;
+  if (token === null) return false;
   localStorage.setItem(TOKEN, encodeURIComponent(token));
   history.replaceState(null, "", "#/skills");
+  return true;
 }
 
 /** @param {string} path @param {Query} query */

@@ -22,6 +22,9 @@ const SHORT = 8;
 /** @param {Trial} trial @param {{canDetach: boolean}} options */
 export function chips(trial, { canDetach }) {
   let [filter, shown] = ["", PAGE];
+  /** In a long list, those that start out eager lead, and no row moves under a click.
+   * @type {Set<string> | undefined} */
+  let first;
   const list = h("ul", "list chips");
   const search = searchBox("Filter by name", "", (text) => {
     [filter, shown] = [text.trim().toLowerCase(), PAGE];
@@ -31,11 +34,14 @@ export function chips(trial, { canDetach }) {
     shown += PAGE;
     draw();
   };
+  /** @param {Member} member */
+  const rank = ({ name }) => (first?.has(name) ? 0 : 1);
   const draw = () => {
     const { members, settings } = trial;
     const matches = members.filter(({ name }) => name.includes(filter));
-    // In a long list, the few that are eager would be lost.
-    if (matches.length > PAGE) matches.sort((a, b) => isEager(b) - isEager(a));
+    const isEager = (/** @type {Member} */ member) => asked(settings, member) === "eager";
+    first ??= new Set(members.filter(isEager).map(({ name }) => name));
+    if (matches.length > PAGE) matches.sort((a, b) => rank(a) - rank(b));
     const left = matches.length - shown;
     search.hidden = members.length <= SHORT && !filter;
     fill(
@@ -50,11 +56,6 @@ export function chips(trial, { canDetach }) {
   return [search, list];
 }
 
-/** @param {Member} member */
-function isEager({ delivery, reason }) {
-  return Number(delivery === "eager" || !!reason?.startsWith("in the eager list"));
-}
-
 /** @param {Trial} trial @param {Member} member @param {boolean} canDetach */
 function row(trial, member, canDetach) {
   const { name, address, delivery, tokens, reason = "" } = member;
@@ -66,7 +67,9 @@ function row(trial, member, canDetach) {
     "row",
     address ? h("a", { href: link("skill", { at: address }) }, name) : h("strong", "", name),
     range && badge(range),
-    delivery && delivery !== wanted && badge(`now ${delivery}`, delivery),
+    delivery &&
+      delivery !== wanted &&
+      badge(delivery === "hidden" ? delivery : `now ${delivery}`, delivery),
   );
   const chip = segmented(`Delivery of ${name}`, CHOICES, wanted, (choice) =>
     trial.change(withDelivery(trial.settings, member, choice, trial.members)),

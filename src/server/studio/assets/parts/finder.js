@@ -6,7 +6,7 @@ import { add, fill, h, latest } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { badge, button, searchBox, select, sourceOptions } from "./controls.js";
-import { empty, failure, loading, notice } from "./states.js";
+import { empty, failure, loading, notice, sentence } from "./states.js";
 
 const TYPING_PAUSE = 80;
 
@@ -90,8 +90,12 @@ export function summary({ name, source, description, hidden, shadowed }) {
 function outages({ unavailable, stale }) {
   const details = h("a", { href: link("sources") }, "See Sources");
   if (unavailable.length > 0) {
-    const names = unavailable.join(", ");
-    return notice("warning", `The skills of ${names} are missing: it can’t be read. `, details);
+    const names = unavailable.map((name) => `\`${name}\``).join(", ");
+    return notice(
+      "warning",
+      sentence(`This list leaves out ${names}, which can’t be read. `),
+      details,
+    );
   }
   return stale && notice("warning", "A source is down, so its last catalog is shown. ", details);
 }

@@ -1,7 +1,7 @@
 // Which skills an agent has, and the order in which the eager ones get the budget.
 
 import { fill, h } from "../lib/dom.js";
-import { AUTO, named, without } from "../lib/settings.js";
+import { AUTO, mentioned, named, without } from "../lib/settings.js";
 import { chips } from "../parts/chips.js";
 import { button, card, select } from "../parts/controls.js";
 import { dialog } from "../parts/dialog.js";
@@ -9,6 +9,9 @@ import { finder, summary } from "../parts/finder.js";
 import { empty, notice } from "../parts/states.js";
 
 /** @import { Trial } from "../lib/trial.js" */
+
+/** Choosing from a larger catalog starts from none, rather than spelling it all out in the file. */
+const MAX_KEPT = 50;
 
 /** @param {Trial} trial @param {Source[]} sources */
 export function attachedCard(trial, sources) {
@@ -33,9 +36,10 @@ function scope(trial) {
     ["chosen", "Chosen skills"],
     ["every", `Every skill in ${sources.join(", ") || "default"}`],
   ];
-  return select("Which skills", options, names ? "chosen" : "every", (choice) =>
-    trial.change({ names: choice === "every" ? null : trial.members.map(({ name }) => name) }),
-  );
+  return select("Which skills", options, names ? "chosen" : "every", (choice) => {
+    const kept = trial.members.length > MAX_KEPT ? mentioned(trial.settings) : trial.members;
+    trial.change({ names: choice === "every" ? null : kept.map(({ name }) => name) });
+  });
 }
 
 /** @param {Trial} trial */

@@ -93,7 +93,7 @@ class Editor {
     this.#path = path;
     this.#text.value = text ?? "";
     this.#text.disabled = text === null;
-    this.#text.placeholder = text === null ? "This isn’t text. It is kept as it is." : "";
+    this.#text.placeholder = text === null ? "This isn’t UTF-8 text. It is kept as it is." : "";
     this.#text.ariaLabel = `Text of ${path}`;
     const remove = () => {
       this.draft.delete(path);

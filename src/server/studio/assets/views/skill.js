@@ -85,7 +85,7 @@ function instructions(at, skill, source) {
     "facts",
   );
   const home = source?.kind === "default" ? "folder" : source?.kind;
-  const readOnly = `Studio doesn’t write to this skill’s ${home} source. Change it there.`;
+  const readOnly = `Studio writes only to libraries. Change this skill in its ${home} source.`;
   const aside = h(
     "div",
     "stack",

@@ -1,0 +1,59 @@
+"""What a user does and sees, found by role and name."""
+
+from playwright.sync_api import expect
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(scope, name):
+    scope.get_by_role("link", name=name, exact=True).click()
+
+
+def confirm(page, verb):
+    press(page.get_by_role("dialog"), verb)
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def sees(scope, text):
+    expect(scope.get_by_text(text).first).to_be_visible()
+
+
+def chip(scope, skill, delivery):
+    group = scope.get_by_role("group", name=f"Delivery of {skill}", exact=True)
+    return group.get_by_role("button", name=delivery)
+
+
+def editor(page, path="SKILL.md"):
+    return page.get_by_label(f"Text of {path}")
+
+
+def retype(page, old, new):
+    text = editor(page).input_value()
+    assert old in text
+    editor(page).fill(text.replace(old, new))
+
+
+def choose(page, button, paths):
+    with page.expect_file_chooser() as chooser:
+        press(page, button)
+    chooser.value.set_files(paths)
+
+
+def drop(page, *paths):
+    """Drags real files in from outside the browser, which a script's own event can't imitate."""
+    session = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+    for step in ["dragEnter", "dragOver", "drop"]:
+        session.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 400, "data": data})
+
+
+def send(page, message):
+    page.get_by_label("Message", exact=True).fill(message)
+    page.keyboard.press("Enter")
+    return page.get_by_role("region", name="Side A"), page.get_by_role("region", name="Side B")
+
+
+def figure(side, name):
+    return side.locator(f".figures dt:text-is('{name}') + dd")

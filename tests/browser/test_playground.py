@@ -1,0 +1,95 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from actions import chip, figure, press, sees, send
+from playwright.sync_api import expect
+
+KEY = "sk-test-0123456789abcdef"
+
+
+class Chat(BaseHTTPRequestHandler):
+    """Chat Completions that stop in the middle of the answer until the test lets them go on."""
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if request["messages"][-1]["content"] == "fail":
+            self.send_response(401)
+            self.end_headers()
+            error = {"message": f"Wrong key: {self.headers['authorization']}"}
+            self.wfile.write(json.dumps({"error": error}).encode())
+            return
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        self.chunk({"role": "assistant", "content": "First half,"})
+        self.server.go_on.wait()
+        usage = {"prompt_tokens": 1200, "completion_tokens": 7}
+        usage["prompt_tokens_details"] = {"cached_tokens": 1024}
+        self.chunk({"content": " second half."}, "stop", usage)
+        self.wfile.write(b"data: [DONE]\n\n")
+
+    def chunk(self, delta, finish=None, usage=None):
+        choice = {"index": 0, "delta": delta, "finish_reason": finish}
+        self.wfile.write(f"data: {json.dumps({'choices': [choice], 'usage': usage})}\n\n".encode())
+
+
+@pytest.fixture
+def model(examples):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Chat)
+    server.go_on = threading.Event()
+    threading.Thread(target=server.serve_forever).start()
+    options = ["--api", "openai-chat", "--base-url", f"http://127.0.0.1:{server.server_port}/v1"]
+    examples.start(*options, "--model", "mock", env={"OPENAI_API_KEY": KEY})
+    yield server
+    server.go_on.set()
+    server.shutdown()
+    server.server_close()
+
+
+def test_eager_saves_a_round_and_the_chips_change_the_run(studio):
+    studio.skill("skills/refunds", "Refunds take five days.")
+    page = studio.open("playground")
+    sees(page, "Scripted model")
+    lazy, eager = send(page, "How long do refunds take?")
+    sees(page, "Against A, B took 1 round less")
+    expect(figure(lazy, "Rounds")).to_have_text("2")
+    expect(figure(eager, "Rounds")).to_have_text("1")
+    lazy.get_by_text("load_skill_reference").click()
+    expect(lazy.locator(".call pre")).to_contain_text("Refunds take five days.")
+    expect(eager.locator(".call")).to_have_count(0)
+
+    eager.get_by_text("Deliveries").click()
+    chip(eager, "refunds", "Lazy").click()
+    press(page, "Send to both")
+    sees(page, "B took as many rounds, as many input tokens")
+    assert not (studio.folder / "skillbelt.yaml").exists()
+
+
+def test_both_answers_arrive_live_with_the_model_s_own_usage(examples, model):
+    page = examples.open("playground")
+    sides = send(page, "Hello")
+    expect(page.locator(".answer")).to_have_text(["First half,"] * 2)
+    expect(page.get_by_text("Scripted model")).to_have_count(0)
+    model.go_on.set()
+    expect(page.locator(".answer")).to_have_text(["First half, second half."] * 2)
+    for side in sides:
+        for name, value in {"Tokens in": "1,200", "Cached": "1,024", "Tokens out": "7"}.items():
+            expect(figure(side, name)).to_have_text(value)
+
+
+def test_a_run_can_be_stopped(examples, model):
+    page = examples.open("playground")
+    send(page, "Hello")
+    expect(page.locator(".answer")).to_have_text(["First half,"] * 2)
+    press(page, "Stop")
+    expect(page.get_by_text("Stopped.")).to_have_count(2)
+    sees(page, "Send to both")
+
+
+def test_a_model_s_refusal_is_shown_without_the_key(examples, model):
+    page = examples.open("playground")
+    side, _ = send(page, "fail")
+    expect(side.get_by_role("alert")).to_contain_text("Wrong key")
+    assert KEY not in page.content()

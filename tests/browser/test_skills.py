@@ -1,0 +1,162 @@
+import re
+import shutil
+
+from actions import choose, confirm, drop, follow, press, sees, send
+from playwright.sync_api import expect
+
+HTML = "<img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
+
+
+def test_a_large_catalog_is_paged_and_searched(studio):
+    for number in range(10_000):
+        studio.skill(f"skills/s{number:05}")
+    studio.skill("team/returns", description="Refunding an order.")
+    studio.write("skillbelt.yaml", "sources: { team: ./team }")
+    page = studio.open()
+    rows = page.get_by_role("listitem")
+    sees(page, "10,001 skills")
+    expect(rows).to_have_count(100)
+    press(page, "Show more (9,901 left)")
+    expect(rows).to_have_count(200)
+
+    page.keyboard.press("/")
+    page.keyboard.type("refunds")
+    expect(rows).to_have_text([re.compile("returns")])
+    rows.click()
+    sees(page, "Cost in the prompt")
+    page.go_back()
+    expect(page.get_by_label("Search skills")).to_have_value("refunds")
+    page.get_by_label("Source", exact=True).select_option("default")
+    sees(page, "No skill matches")
+
+
+def test_a_folder_s_skill_is_shown_whole_and_is_read_only(studio):
+    studio.skill("skills/pdf", "# Forms\n\nSee [the guide](guide.md) and [this](gone.md).")
+    studio.write("skills/pdf/guide.md", "Fill every field.")
+    page = studio.open("skill?at=default/pdf")
+    expect(page.get_by_role("heading", name="Forms")).to_be_visible()
+    expect(page.locator(".findings")).to_contain_text("gone.md")
+    eager = studio.cli("plan", "--eager", "pdf")["skills"][0]["tokens"]
+    sees(page, f"Eager{eager} tokens")
+    sees(page, "Read-only")
+    expect(page.get_by_text(re.compile("^(Edit|Delete|History)$"))).to_have_count(0)
+
+    follow(page, "the guide")
+    sees(page, "Fill every field.")
+    with page.expect_download() as download:
+        press(page, "Download")
+    assert download.value.path().read_text() == "Fill every field."
+
+
+def test_a_skill_full_of_html_stays_text_in_every_view(studio):
+    links = "[run](javascript:alert(1)) ![picture](http://127.0.0.1:1/a.png)"
+    studio.skill("drafts/markup", f"{HTML}\n\n{links}\n\n{'> ' * 5000}deep", f"Markup {HTML}")
+    name = "<img src=x onerror=alert(1)>.svg"
+    studio.write(f"drafts/markup/{name}", f"<svg onload='alert(1)'>{HTML}</svg>")
+    studio.cli("push", "drafts/markup", "--to", "default")
+    studio.write("skillbelt.yaml", "agents: { <b>: { skills: [markup], skills_eager: true } }")
+    page = studio.open()
+
+    def shows_it_as_text(where):
+        expect(page.locator(where).filter(has_text=HTML).first).to_be_visible()
+        expect(page.locator("main :is(img, script, [href^=javascript])")).to_have_count(0)
+        assert page.title() != "ran"
+
+    shows_it_as_text(".clamp")
+    page.get_by_role("listitem").click()
+    shows_it_as_text(".prose")
+    sees(page, "deep")
+    follow(page, "Files (2)")
+    follow(page, name)
+    shows_it_as_text("pre:has-text('<svg')")
+    follow(page, "History")
+    shows_it_as_text(".diff")
+    follow(page, "Edit")
+    shows_it_as_text(".preview")
+    follow(page, "Agents")
+    shows_it_as_text("pre")
+    follow(page, "Playground")
+    send(page, "markup onerror script")
+    shows_it_as_text(".answer")
+
+
+def test_files_folders_and_archives_are_uploaded_by_picker(studio):
+    studio.skill("pack/zipped")
+    archive = shutil.make_archive(studio.folder / "pack", "zip", studio.folder / "pack")
+    studio.skill("set/nested")
+    studio.write("set/nested/references/guide.md", "A guide.")
+    studio.write("set/broken/SKILL.md", "")
+    page = studio.open()
+    sees(page, "No skills yet")
+
+    page.get_by_role("button", name="Upload").first.click()
+    choose(page, "Choose files", [archive, studio.skill("loose").rename(studio.folder / "a.md")])
+    confirm(page, "Publish 2 skills")
+    expect(page.get_by_role("listitem")).to_have_count(2)
+    press(page, "Upload")
+    choose(page, "Choose a folder", studio.folder / "set")
+    sees(page, "set/broken/SKILL.md")
+    confirm(page, "Publish 1 skill")
+    assert [skill["name"] for skill in studio.cli("list")["skills"]] == [
+        "loose",
+        "nested",
+        "zipped",
+    ]
+    assert studio.cli("show", "nested")["resources"][0]["path"] == "references/guide.md"
+
+
+def test_a_dropped_folder_replaces_a_skill_only_once_confirmed(studio):
+    studio.publish("notes", "Old.")
+    folder = studio.skill("new/notes", "New.").parent
+    # A browser lists a folder a hundred entries at a time.
+    for number in range(150):
+        studio.write(f"new/notes/pages/{number}.txt", "A page.")
+    page = studio.open()
+    sees(page, "1 skill")
+    drop(page, folder)
+    sees(page, "replaces the current one")
+    assert studio.instructions("notes") == "Old."
+    confirm(page, "Publish 1 skill")
+    assert studio.instructions("notes") == "New."
+    assert len(studio.cli("show", "notes")["resources"]) == 150
+
+
+def test_an_upload_that_is_too_large_or_no_skill_says_so(studio):
+    page = studio.open()
+    sees(page, "No skills yet")
+    drop(page, studio.write("large.zip", bytes(65 << 20)))
+    expect(page.get_by_role("alert")).to_have_text("This is 65 MiB; the limit is 64 MiB.")
+    choose(page, "Choose files", studio.write("photo.png", b"\x89PNG\0\xff"))
+    expect(page.get_by_role("dialog")).to_contain_text("photo.png")
+    expect(page.get_by_role("button", name="Publish")).to_have_count(0)
+
+
+def test_deleting_asks_first_and_can_be_undone(studio):
+    studio.publish("notes")
+    page = studio.open("skill?at=default/notes")
+    press(page, "Delete")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert len(studio.cli("list")["skills"]) == 1
+
+    press(page, "Delete")
+    confirm(page, "Delete")
+    sees(page, "No skills yet")
+    follow(page, "Deleted")
+    press(page, "Restore notes")
+    sees(page, "Nothing has been deleted")
+    assert len(studio.cli("list")["skills"]) == 1
+
+
+def test_history_shows_each_change_and_rolls_back(studio):
+    studio.publish("notes", "First.")
+    studio.publish("notes", "Second.")
+    page = studio.open("skill?at=default/notes&tab=history")
+    expect(page.locator("del")).to_have_text("-First.")
+    expect(page.locator("ins")).to_have_text("+Second.")
+    page.get_by_label("Revisions").get_by_role("link").last.click()
+    press(page, "Roll back to this")
+    expect(page.get_by_role("dialog").locator("ins")).to_have_text("+First.")
+    confirm(page, "Roll back")
+    expect(page.get_by_role("article")).to_have_text("First.")
+    assert studio.instructions("notes") == "First."
