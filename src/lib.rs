@@ -61,5 +61,6 @@ mod manual {
         mcp = "../docs/mcp.md",
         providers = "../docs/providers.md",
         search = "../docs/search.md",
+        studio = "../docs/studio.md",
     }
 }
