@@ -19,6 +19,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 RUNS = 15
+# Seconds between one kind of request and the next, as a person would take.
+PAUSE = 1
 NAME = re.compile(rb"^name: *([a-z0-9-]{1,50})$", re.MULTILINE)
 QUERIES = ["pdf", "review a pull request", "deploy to kubernetes", "test", "write a blog post"]
 NEW_SKILL = "---\nname: {}\ndescription: A new one.\n---\nText.\n"
@@ -70,6 +72,7 @@ def measure(link: str, names: list[str]) -> dict[str, str]:
     }
     results = {}
     for label, request in requests.items():
+        time.sleep(PAUSE)
         times = []
         for run in range(RUNS + 1):
             started = time.perf_counter()

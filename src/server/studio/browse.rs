@@ -37,7 +37,8 @@ pub(super) struct Address {
 
 pub(super) async fn list(State(workspace): Shared, Query(filter): Query<Filter>) -> Answer {
     let skills = workspace.current().await?.skills;
-    let session = open(&workspace, &skills, &filter).await?;
+    let toolkit = open(&workspace, &skills, &filter).await?;
+    let session = toolkit.session();
     let (catalog, query) = (session.catalog(), filter.query.trim().to_lowercase());
     let mut all: Vec<_> = catalog.entries().chain(catalog.shadowed()).collect();
     all.sort_by_key(|entry| &entry.name);
@@ -45,7 +46,6 @@ pub(super) async fn list(State(workspace): Shared, Query(filter): Query<Filter>)
     // Names that contain the query, then the library's ranking, then what is half typed or hidden.
     let mut found = all.clone();
     if !query.is_empty() {
-        let toolkit = Toolkit::new(session.clone(), &Policy::new().search_only_all()).await?;
         let ranked = toolkit.search(&query, MAX_RANKED).await?.hits;
         let slug = query.replace(' ', "-");
         found.retain(|entry| entry.name.as_str().contains(&slug));
@@ -97,18 +97,23 @@ pub(super) async fn file(State(workspace): Shared, Query(at): Query<Address>) ->
     Ok(skill.read_bytes(&at.path)?)
 }
 
-async fn open(workspace: &Workspace, skills: &Skills, filter: &Filter) -> Result<Session> {
+async fn open(workspace: &Workspace, skills: &Skills, filter: &Filter) -> Result<Toolkit> {
     let held = lock(&workspace.listed).clone();
-    if let Some((_, session)) = held.filter(|(source, _)| filter.reuse && *source == filter.source)
+    if let Some((_, toolkit)) = held.filter(|(source, _)| filter.reuse && *source == filter.source)
     {
-        return Ok(session);
+        return Ok(toolkit);
     }
     let session = match &filter.source {
         Some(source) => skills.client().session(source).await?,
         None => skills.session(None)?.await?,
     };
-    *lock(&workspace.listed) = Some((filter.source.clone(), session.clone()));
-    Ok(session)
+    let toolkit = Toolkit::new(session, &Policy::new().search_only_all()).await?;
+    *lock(&workspace.listed) = Some((filter.source.clone(), toolkit.clone()));
+    // The index is built while the list is being read. Left to a search, it would be started
+    // again whenever a keystroke cancelled the request before.
+    let indexing = toolkit.clone();
+    tokio::spawn(async move { indexing.search("", 0).await });
+    Ok(toolkit)
 }
 
 /// Asks the skill's own source alone, so that another that is down doesn't hold it up.

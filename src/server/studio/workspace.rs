@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::library::Library;
 use crate::sync::lock;
 use crate::testing::{Model, ScriptedModel};
-use crate::{Api, ConfigFile, Diagnostic, Result, Session, Skills, SkillsBuilder};
+use crate::{Api, ConfigFile, Diagnostic, Result, Skills, SkillsBuilder, Toolkit};
 
 /// Shorter values, such as a port, turn up in ordinary text by chance.
 const MIN_SECRET: usize = 6;
@@ -26,7 +26,7 @@ pub(super) struct Workspace {
     /// Changes of the config take turns, so that two tabs don't conflict over different agents.
     pub saving: tokio::sync::Mutex<()>,
     /// What the list of skills was last read from, and for which source.
-    pub listed: Mutex<Option<(Option<String>, Session)>>,
+    pub listed: Mutex<Option<(Option<String>, Toolkit)>>,
     variables: Mutex<Vec<(String, String)>>,
 }
 
