@@ -42,6 +42,7 @@ export function chips(trial, { canDetach }) {
     const isEager = (/** @type {Member} */ member) => asked(settings, member) === "eager";
     first ??= new Set(members.filter(isEager).map(({ name }) => name));
     if (matches.length > PAGE) matches.sort((a, b) => rank(a) - rank(b));
+    const none = trial.plan ? "No skills." : "Its skills are listed once there is a plan.";
     const left = matches.length - shown;
     search.hidden = members.length <= SHORT && !filter;
     fill(
@@ -49,7 +50,7 @@ export function chips(trial, { canDetach }) {
       matches.slice(0, shown).map((member) => row(trial, member, canDetach && !!settings.names)),
       left > 0 &&
         h("li", "item centre", button(`Show more (${number(left)} left)`, more, { key: "more" })),
-      matches.length === 0 && h("li", "item hint", filter ? "No name matches." : "No skills."),
+      matches.length === 0 && h("li", "item hint", filter ? "No name matches." : none),
     );
   };
   trial.watch(draw);
