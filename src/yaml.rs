@@ -9,10 +9,51 @@ use serde::de::{
 };
 use serde_json::{Map, Value};
 
+/// The parser's own limit, which it checks only after a scan that is quadratic in the depth.
+const MAX_DEPTH: usize = 128;
+const EXPANSION: &str = "aliases expand to too much data";
+
+/// Why a text gave no value.
+pub(crate) struct Fault {
+    pub line: usize,
+    pub message: String,
+    /// Whether it would cost too much, as opposed to not being YAML.
+    pub is_limit: bool,
+}
+
 /// Parses one document. Keys become strings, tags are dropped and `<<` merges are applied.
-pub(crate) fn parse(text: &str) -> Result<Value, yaml_serde::Error> {
-    let room = Cell::new(text.len() * 16 + (1 << 20));
-    Bounded(&room).deserialize(yaml_serde::Deserializer::from_str(text))
+/// Aliases may grow it to 16 times its size, plus `spare` bytes.
+pub(crate) fn parse(text: &str, spare: usize) -> Result<Value, Fault> {
+    let limit = |line, message: &str| Fault { line, message: message.into(), is_limit: true };
+    let too_deep = |line| limit(line, "it is nested over 128 levels deep");
+    if let Some(line) = line_too_deep(text) {
+        return Err(too_deep(line));
+    }
+    let room = Cell::new((text.len() + 1) * 16 + spare);
+    Bounded(&room).deserialize(yaml_serde::Deserializer::from_str(text)).map_err(|error| {
+        let line = error.location().map_or(1, |place| place.line());
+        // Its errors have no kinds.
+        match error.to_string() {
+            message if message.starts_with("recursion limit") => too_deep(line),
+            message if message.starts_with("repetition limit") || room.get() == 0 => {
+                limit(line, EXPANSION)
+            }
+            message => Fault { line, message, is_limit: false },
+        }
+    })
+}
+
+fn line_too_deep(text: &str) -> Option<usize> {
+    let mut depth = 0_usize;
+    let mut goes_too_deep = |byte| {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > MAX_DEPTH
+    };
+    Some(text.lines().position(|line| line.bytes().any(&mut goes_too_deep))? + 1)
 }
 
 /// The line of the key at the end of `path`.
@@ -28,9 +69,8 @@ struct Bounded<'a>(&'a Cell<usize>);
 
 impl Bounded<'_> {
     fn charge<E: de::Error>(self, size: usize) -> Result<(), E> {
-        let left = self.0.get().checked_sub(size);
-        self.0.set(left.ok_or_else(|| E::custom("aliases expand to too much data"))?);
-        Ok(())
+        self.0.set(self.0.get().saturating_sub(size));
+        if self.0.get() == 0 { Err(E::custom(EXPANSION)) } else { Ok(()) }
     }
 }
 
@@ -59,6 +99,15 @@ impl<'de> Visitor<'de> for Bounded<'_> {
     }
 
     visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
+
+    // Too long for a JSON number, so likely an identifier.
+    fn visit_i128<E: de::Error>(self, number: i128) -> Result<Value, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_u128<E: de::Error>(self, number: u128) -> Result<Value, E> {
+        self.visit_str(&number.to_string())
+    }
 
     fn visit_unit<E>(self) -> Result<Value, E> {
         Ok(Value::Null)
@@ -94,8 +143,13 @@ impl<'de> Visitor<'de> for Bounded<'_> {
             Some(Value::Array(bases)) => bases,
             base => Vec::from_iter(base),
         };
-        for (key, value) in bases.iter().filter_map(Value::as_object).flatten() {
-            map.entry(key).or_insert_with(|| value.clone());
+        for base in bases {
+            let Value::Object(base) = base else {
+                return Err(de::Error::custom("`<<` takes a mapping, or a list of them"));
+            };
+            for (key, value) in base {
+                map.entry(key).or_insert(value);
+            }
         }
         Ok(map.into())
     }

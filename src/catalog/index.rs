@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use serde::Deserialize;
+use serde::de::{IgnoredAny, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use url::Url;
@@ -23,14 +24,44 @@ pub(crate) const HIDDEN: &str = "x-disable-model-invocation";
 
 const MAX_ENTRIES: usize = 1_000_000;
 const MAX_ENTRY_BYTES: usize = 1 << 20;
+/// An index can hold far more faults than entries, and each warning is larger than its cause.
+const MAX_WARNINGS: usize = 10_000;
 const OPT_IN: &str = "set `allow_unverified: true` on the source to accept that";
 
 #[derive(Deserialize)]
 struct Document<'a> {
-    #[serde(rename = "$schema", default)]
-    schema: Value,
+    #[serde(rename = "$schema", borrow)]
+    schema: Option<&'a RawValue>,
     #[serde(borrow)]
-    skills: Option<Vec<&'a RawValue>>,
+    skills: Option<Skills<'a>>,
+}
+
+/// The entries, unparsed, up to the first that is past the limit.
+struct Skills<'a>(Vec<&'a RawValue>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Skills<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de: 'a, 'a> Visitor<'de> for Skills<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("`skills` to be a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        while let Some(raw) = items.next_element()? {
+            self.0.push(raw);
+            if self.0.len() > MAX_ENTRIES {
+                IgnoredAny.visit_seq(items)?;
+                break;
+            }
+        }
+        Ok(self)
+    }
 }
 
 /// Reads the index that was found at `url`.
@@ -46,13 +77,15 @@ pub(crate) fn parse(bytes: &[u8], url: &Url, allow_unverified: bool) -> Result<I
             false => invalid(&format!("it is not a skills index: {:.200}", error.to_string())),
         })?;
 
-    let schema = document.schema.as_str().unwrap_or_default();
+    let schema = document.schema.and_then(|raw| serde_json::from_str::<String>(raw.get()).ok());
+    let schema = schema.as_deref().unwrap_or_default().trim();
     let version = schema_version(schema);
     if version.is_some_and(|version| version > (0, 2)) {
         let message = format!("its schema, {schema:.200}, is later than the 0.2 that this reads");
         return Err(ErrorCode::UnsupportedSchema.error(message));
     }
-    let skills = document.skills.ok_or_else(|| invalid("the index has no `skills` list"))?;
+    let Skills(skills) =
+        document.skills.ok_or_else(|| invalid("the index has no `skills` list"))?;
     if skills.len() > MAX_ENTRIES {
         return Err(ErrorCode::LimitExceeded.error("the index has over 1,000,000 entries"));
     }
@@ -110,6 +143,7 @@ struct Reader<'a> {
     /// Each habit once, with the first entry that has it and how many do.
     habits: BTreeMap<Habit, (String, usize)>,
     saw_files: bool,
+    skipped: usize,
 }
 
 /// A code, and what an entry does that the protocol doesn't say.
@@ -118,13 +152,23 @@ type Habit = (&'static str, &'static str);
 const ODD_NAME: Habit = ("name_normalised", "the name is not valid, and was normalised");
 const ODD_DIGEST: Habit = ("digest_format", "the digest is not `digest: sha256:<lowercase hex>`");
 const ODD_TYPE: Habit = ("type_unknown", "`type` is not `skill-md` or `archive`");
+const ODD_VERSION: Habit = ("version_format", "the version is not a string, and is not used");
 const NO_DESCRIPTION: Habit = ("description_missing", "there is no description");
 const NO_DIGEST: Habit = ("digest_missing", "there is no digest, so the bytes can't be verified");
 
 impl<'a> Reader<'a> {
     fn new(url: &'a Url, allow_unverified: bool) -> Self {
         let (entries, names, warnings, habits) = Default::default();
-        Self { url, allow_unverified, entries, names, warnings, habits, saw_files: false }
+        Self {
+            url,
+            allow_unverified,
+            entries,
+            names,
+            warnings,
+            habits,
+            saw_files: false,
+            skipped: 0,
+        }
     }
 
     fn add(&mut self, at: usize, raw: &RawValue) {
@@ -151,14 +195,18 @@ impl<'a> Reader<'a> {
     fn entry(&mut self, name: &SkillName, typed: &str, value: &Value) -> Result<Entry> {
         let mut release = self.release(typed, value)?;
         release.version = text(&value[HISTORY], "version").map(str::to_owned);
+        if value[HISTORY]["version"].is_number() {
+            self.note(ODD_VERSION, typed);
+        }
         let description = text(value, "description").unwrap_or_default();
         if description.is_empty() {
             self.note(NO_DESCRIPTION, typed);
         }
 
         let mut entry = Entry::new(name.clone(), description, release);
-        entry.hidden = value[HIDDEN] == true;
-        for listed in value[HISTORY]["releases"].as_array().into_iter().flatten() {
+        entry.hidden = value[HIDDEN] == true
+            || text(value, HIDDEN).is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
+        for listed in items(&value[HISTORY]["releases"]) {
             let version = text(listed, "version");
             if version.is_some() && version == entry.release.version.as_deref() {
                 continue;
@@ -251,16 +299,33 @@ impl<'a> Reader<'a> {
     }
 
     fn skip(&mut self, place: &str, what: &str, error: Error) {
+        self.skipped += 1;
+        if self.skipped > MAX_WARNINGS {
+            return;
+        }
         let skipped = Diagnostic::from(error.at(format_args!("the {what} is skipped")));
         self.warnings.push(skipped.in_file(format_args!("{}#{place}", public(self.url))));
     }
 
     fn finish(mut self) -> Inventory {
+        if self.skipped > MAX_WARNINGS {
+            let message = format!("{} more are skipped", self.skipped - MAX_WARNINGS);
+            self.warn(ErrorCode::CatalogInvalid.error(message).into());
+        }
         for ((code, habit), (first, count)) in std::mem::take(&mut self.habits) {
             let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
             self.warn(Diagnostic::warning(code, format!("`{first}`{others}: {habit}")));
         }
         Inventory { entries: self.entries, warnings: self.warnings }
+    }
+}
+
+/// A list, or one item where a list belongs.
+fn items(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        one => std::slice::from_ref(one),
     }
 }
 

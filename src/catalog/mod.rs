@@ -98,11 +98,12 @@ impl Catalog {
     pub(crate) fn find(&self, id: &str) -> Result<&Arc<Entry>> {
         self.lookup(id).ok_or_else(|| {
             let name = id.rsplit('/').next().unwrap_or(id);
-            let (folder, listed) = (format!("{name}/"), format!("#{name}"));
+            let listed = format!("#{name}");
             let skipped = self.warnings.iter().find(|warning| {
-                let file = warning.file.as_deref().unwrap_or_default().replace('\\', "/");
+                let file = warning.file.as_deref().unwrap_or_default();
+                let mut last_two = file.rsplit(['/', '\\']).take(2);
                 warning.severity == crate::Severity::Error
-                    && (file.contains(&folder) || file.ends_with(&listed))
+                    && (last_two.any(|part| part == name) || file.ends_with(&listed))
             });
             let why = match skipped {
                 Some(warning) => format!("; this was skipped: {warning}"),

@@ -41,7 +41,8 @@ impl Agent {
             return without_skills();
         }
 
-        let mut policy = read_policy(&skills)?;
+        let mut policy =
+            if skills.value.is_object() { read_policy(&skills)? } else { Policy::new() };
         if agent.read("skills_eager", Node::flag)? == Some(true) {
             policy = policy.eager_all();
         }
@@ -56,7 +57,7 @@ impl Agent {
 
 /// Whether the agent's skills are enabled, and their names unless it has every skill.
 pub(super) fn attached(skills: &Node<'_>) -> Result<(bool, Option<Vec<String>>)> {
-    Ok(match (skills.value.is_object(), skills.flag()) {
+    Ok(match (skills.value.is_object(), skills.as_flag()) {
         (true, _) => {
             skills.only(KEYS)?;
             // `names:` with nothing after it is an empty list, never every skill.
@@ -64,14 +65,14 @@ pub(super) fn attached(skills: &Node<'_>) -> Result<(bool, Option<Vec<String>>)>
             let enabled = skills.read("enabled", Node::flag)?.unwrap_or(true);
             (enabled, skills.read("names", Node::list)?.or(empty))
         }
-        (false, Ok(enabled)) => (enabled, None),
-        (false, Err(_)) => (true, Some(skills.list()?)),
+        (false, Some(enabled)) => (enabled, None),
+        (false, None) => (true, Some(skills.list()?)),
     })
 }
 
 fn read_policy(skills: &Node<'_>) -> Result<Policy> {
     let mut policy = Policy::new();
-    for (key, node) in skills.entries().unwrap_or_default() {
+    for (key, node) in skills.entries()? {
         policy = match key {
             _ if node.value.is_null() => policy,
             "eager" => match chosen(&node)? {
@@ -105,10 +106,11 @@ fn read_policy(skills: &Node<'_>) -> Result<Policy> {
 
 /// Some skills by name or, for `all` and `true`, `None`.
 pub(super) fn chosen(node: &Node<'_>) -> Result<Option<Vec<String>>> {
-    match node.flag() {
-        Ok(all) => Ok((!all).then(Vec::new)),
-        Err(_) if node.text().is_ok_and(|text| text.eq_ignore_ascii_case("all")) => Ok(None),
-        Err(_) => node.list().map(Some),
+    let is_all = |text: &str| text.trim().eq_ignore_ascii_case("all");
+    match node.as_flag() {
+        Some(all) => Ok((!all).then(Vec::new)),
+        None if node.value.as_str().is_some_and(is_all) => Ok(None),
+        None => node.list().map(Some),
     }
 }
 
@@ -119,7 +121,9 @@ fn read_prompts(node: &Node<'_>, mut policy: Policy) -> Result<Policy> {
     for entry in std::fs::read_dir(&folder).map_err(failed)? {
         let file = entry.map_err(failed)?.path();
         let name = file.file_name().unwrap_or_default().to_string_lossy();
-        if let Some(name) = name.strip_suffix(".md").filter(|name| *name != "README") {
+        let is_prompt =
+            |name: &&str| !name.starts_with('.') && !name.eq_ignore_ascii_case("README");
+        if let Some(name) = name.strip_suffix(".md").filter(is_prompt) {
             let text = read_text(&file).map_err(|error| node.locate(error.at(file.display())))?;
             policy = policy.prompt(name, text);
         }

@@ -12,6 +12,8 @@ use crate::skill::too_large;
 use crate::{suggest, yaml};
 
 const MAX_BYTES: u64 = 4 << 20;
+/// Room for many agents that share settings through an anchor.
+const ALIAS_BYTES: usize = 4 << 20;
 
 pub(super) struct Document {
     pub file: PathBuf,
@@ -21,18 +23,17 @@ pub(super) struct Document {
 
 impl Document {
     pub(super) fn read(file: &Path) -> Result<Arc<Self>> {
-        let invalid =
-            |why: &dyn Display| ErrorCode::ConfigurationInvalid.error(why).at(file.display());
-        Self::parse(file, read_text(file).map_err(|error| invalid(&error))?)
+        Self::parse(file, read_text(file).map_err(|error| error.at(file.display()))?)
     }
 
     pub(super) fn parse(file: &Path, text: String) -> Result<Arc<Self>> {
-        let value = yaml::parse(&text).map_err(|error| {
-            let line = error.location().map_or(1, |place| place.line());
+        let value = yaml::parse(&text, ALIAS_BYTES).map_err(|fault| {
+            let yaml::Fault { line, message, is_limit } = fault;
             let has_tab = text.lines().nth(line - 1).is_some_and(|line| line.contains('\t'));
             let advice = if has_tab { "; YAML can't be indented with tabs" } else { "" };
-            let message = format!("{}:{line}: {error}{advice}", file.display());
-            ErrorCode::ConfigurationInvalid.error(message)
+            let code =
+                if is_limit { ErrorCode::LimitExceeded } else { ErrorCode::ConfigurationInvalid };
+            code.error(format_args!("{}:{line}: {message}{advice}", file.display()))
         })?;
         Ok(Arc::new(Self { file: file.to_owned(), text, value }))
     }
@@ -41,12 +42,14 @@ impl Document {
         Node { document: self, path: Vec::new(), value: &self.value }
     }
 
-    /// `file:line: the.path`
+    /// `file:line: the.path`. It parses the file again, so no error should be made to be dropped.
     fn place(&self, path: &[String]) -> String {
         let file = self.file.display();
-        match yaml::line_of(&self.text, path) {
-            Some(line) if !path.is_empty() => format!("{file}:{line}: {}", path.join(".")),
-            _ => file.to_string(),
+        // A key that was merged in with `<<` has no line of its own.
+        let mut holders = (1..=path.len()).rev().map(|depth| &path[..depth]);
+        match holders.find_map(|path| yaml::line_of(&self.text, path)) {
+            Some(line) => format!("{file}:{line}: {}", path.join(".")),
+            None => file.to_string(),
         }
     }
 }
@@ -57,12 +60,15 @@ pub(super) fn read_text(file: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let read =
         std::fs::File::open(file).and_then(|f| f.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| ErrorCode::Io.error(error))? as u64 > MAX_BYTES {
+    if read.map_err(|error| ErrorCode::ConfigurationInvalid.error(error))? as u64 > MAX_BYTES {
         return Err(too_large("the file", MAX_BYTES));
     }
     match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        _ => Err(ErrorCode::Io.error("the file is not UTF-8 text; save it as UTF-8")),
+        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
+        _ => {
+            Err(ErrorCode::ConfigurationInvalid
+                .error("the file is not UTF-8 text; save it as UTF-8"))
+        }
     }
 }
 
@@ -137,7 +143,13 @@ impl<'a> Node<'a> {
     pub(super) fn no_near_miss(&self, ours: &[&str]) -> Result<()> {
         let fold = |key: &str| key.to_lowercase().replace(['_', '-'], "");
         for (key, node) in self.entries()?.into_iter().filter(|(key, _)| !ours.contains(key)) {
-            let is_meant = |our: &&&str| fold(our) == fold(key) && self.value.get(**our).is_none();
+            let is_meant = |our: &&&str| {
+                // `agent` and `source` are likely keys of a host's; `skils` is not.
+                let slips = usize::from(our.starts_with("skills"));
+                self.value.get(**our).is_none()
+                    && key.len() < 64
+                    && strsim::osa_distance(&fold(our), &fold(key)) <= slips
+            };
             if let Some(meant) = ours.iter().find(is_meant) {
                 return Err(node.error(format_args!("did you mean `{meant}`?")));
             }
@@ -148,6 +160,10 @@ impl<'a> Node<'a> {
     pub(super) fn text(&self) -> Result<String> {
         match self.value {
             Value::String(text) => Ok(text.trim().to_owned()),
+            // `1.10` would come out as `1.1`.
+            Value::Number(number) if number.is_f64() => {
+                Err(self.error("expected text or a whole number; put text in quotes"))
+            }
             Value::Number(_) | Value::Bool(_) => Ok(self.value.to_string()),
             _ => Err(self.error("expected one value")),
         }
@@ -192,11 +208,13 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn flag(&self) -> Result<bool> {
-        match self.text().unwrap_or_default().to_lowercase().as_str() {
-            "true" | "yes" | "on" => Ok(true),
-            "false" | "no" | "off" => Ok(false),
-            _ => Err(self.error("expected `true` or `false`")),
-        }
+        let text = if self.value.is_string() { self.expanded()? } else { self.value.to_string() };
+        parse_flag(&text).ok_or_else(|| self.error("expected `true` or `false`"))
+    }
+
+    /// For a key that takes a flag or something else.
+    pub(super) fn as_flag(&self) -> Option<bool> {
+        self.value.as_bool().or_else(|| parse_flag(self.value.as_str()?))
     }
 
     pub(super) fn number(&self) -> Result<usize> {
@@ -221,6 +239,14 @@ impl<'a> Node<'a> {
     fn child(&self, key: &str, value: &'a Value) -> Self {
         let path = self.path.iter().cloned().chain([key.to_owned()]).collect();
         Self { document: self.document, path, value }
+    }
+}
+
+fn parse_flag(text: &str) -> Option<bool> {
+    match text.trim().to_lowercase().as_str() {
+        "true" | "yes" | "on" => Some(true),
+        "false" | "no" | "off" => Some(false),
+        _ => None,
     }
 }
 

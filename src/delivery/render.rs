@@ -97,12 +97,14 @@ impl Renderer {
                 size += path.len();
                 size <= MAX_LISTED_BYTES
             });
-            let mut lines: Vec<_> = shown.map(|path| self.escape(path)).collect();
-            if lines.len() < total {
-                let count = (total - lines.len()).to_string();
-                lines.push(self.fill(Prompt::MoreFiles, &[("count", &count)]).into());
+            let shown: Vec<_> = shown.copied().collect();
+            // Joined first, since a tag could begin in one path and go on in the next.
+            let mut lines = self.escape(&shown.join("\n")).into_owned();
+            if shown.len() < total {
+                let count = (total - shown.len()).to_string();
+                lines.extend(["\n", &self.fill(Prompt::MoreFiles, &[("count", &count)])]);
             }
-            sections.push(self.fill(Prompt::Files, &[("paths", &lines.join("\n"))]).into());
+            sections.push(self.fill(Prompt::Files, &[("paths", &lines)]).into());
         }
         if let Some(folder) = exported {
             sections
@@ -115,8 +117,10 @@ impl Renderer {
     pub(crate) fn escape<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let begins_tag = |at: &usize| {
             let rest = text[at + 1..].trim_start_matches(|c: char| c == '/' || is_blank(c));
-            let starts =
-                |tag: &String| rest.get(..tag.len()).is_some_and(|s| s.eq_ignore_ascii_case(tag));
+            let starts = |tag: &String| {
+                let mut seen = rest.chars().filter(|c| c.is_whitespace() || !is_blank(*c));
+                tag.chars().all(|c| seen.next().is_some_and(|s| s.eq_ignore_ascii_case(&c)))
+            };
             self.tags.iter().any(starts)
         };
         let (mut escaped, mut copied) = (String::new(), 0);

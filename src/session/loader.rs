@@ -111,7 +111,8 @@ impl Loader {
         }
 
         let Artifact { bytes, warnings } = feed.source.fetch(release, &limits).await?;
-        let mut bundle = Bundle { warnings, ..open(bytes.clone()).await? };
+        let mut bundle = open(bytes.clone()).await?;
+        bundle.warnings.extend(warnings);
         if let Some(cache) = cache
             && let Err(error) = cache.put(Key::Artifact(bundle.digest), bytes).await
         {

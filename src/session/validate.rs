@@ -1,5 +1,7 @@
 //! Checking every skill that a session offers.
 
+use std::collections::HashSet;
+
 use futures_util::{StreamExt, stream};
 
 use super::{CONCURRENCY, Session};
@@ -26,9 +28,14 @@ impl Session {
             };
             match report {
                 Ok(found) => findings.extend(found.into_iter().filter(is_news)),
-                Err(error) => findings.push(error.into()),
+                Err(error) => {
+                    findings.push(Diagnostic { file: entry.file.clone(), ..error.into() })
+                }
             }
         }
+        // A skill inside a skill has its files checked as part of both.
+        let mut seen = HashSet::new();
+        findings.retain(|finding| seen.insert(finding.to_string()));
         findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
         findings
     }

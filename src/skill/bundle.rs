@@ -28,9 +28,9 @@ impl Bundle {
             let message = format!("the catalog names {expected}, but the bytes are {digest}");
             return Err(ErrorCode::DigestMismatch.error(message));
         }
-        let files = archive::unpack(artifact, limits)?;
+        let (files, warnings) = archive::open(artifact, limits)?;
         let manifest = Manifest::of(&files, None)?;
-        Ok(Self { digest, manifest, files, warnings: Vec::new(), memo: Memo::default() })
+        Ok(Self { digest, manifest, files, warnings, memo: Memo::default() })
     }
 
     /// Roughly the most memory that it holds: each file may be kept as bytes and as text.
@@ -46,8 +46,12 @@ impl Bundle {
         })
     }
 
+    pub(crate) fn get(&self, path: &ResourcePath) -> Option<(&ResourcePath, &File)> {
+        path.spellings().find_map(|path| self.files.get_key_value(&path))
+    }
+
     pub(crate) fn file(&self, path: &str) -> Result<&File> {
-        self.files.get(&ResourcePath::parse(path)?).ok_or_else(|| {
+        self.get(&ResourcePath::parse(path)?).map(|(_, file)| file).ok_or_else(|| {
             let hint = suggest::hint(path, self.resources().map(|resource| resource.path));
             ErrorCode::ResourceNotFound.error(format_args!("there is no file `{path}`{hint}"))
         })

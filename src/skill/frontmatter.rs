@@ -1,18 +1,23 @@
 //! The YAML block at the top of a SKILL.md, read as its author meant it even where it isn't YAML.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{one_line, too_large};
-use crate::error::{Diagnostic, ErrorCode};
+use crate::error::{Diagnostic, Error, ErrorCode};
 use crate::yaml;
 
 const MAX_BYTES: usize = 64 << 10;
+/// Bounds the depth, and so the parser's time, even where quotes hide which brackets close.
+const MAX_BRACKETS: usize = 1000;
 
 #[derive(Default)]
 pub(super) struct Frontmatter<'a> {
     pub values: Map<String, Value>,
-    fields: Vec<Field<'a>>,
+    /// By folded key.
+    fields: HashMap<String, Field<'a>>,
 }
 
 /// A top-level key as it was typed, with the lines that belong to it.
@@ -29,14 +34,14 @@ impl<'a> Frontmatter<'a> {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(Option<Self>, &'a str), Diagnostic> {
         let is_fence = |line: &str| line.trim_end() == "---";
-        let start = text.trim_start();
+        let start = skip_preamble(text);
         let opening = start.split_inclusive('\n').next().unwrap_or_default();
         if !is_fence(opening) {
             return Ok((None, text));
         }
         let fence_line = text[..text.len() - start.len()].matches('\n').count() + 1;
-        if fence_line > 1 {
-            let message = "blank lines come before the frontmatter";
+        if start.len() < text.len() {
+            let message = "the file should begin with the frontmatter's `---`";
             warnings.push(Diagnostic::warning("frontmatter_misplaced", message).at_line(1));
         }
 
@@ -47,23 +52,20 @@ impl<'a> Frontmatter<'a> {
             let error = ErrorCode::SkillInvalid.error("the frontmatter has no closing `---` line");
             return Err(Diagnostic::from(error).at_line(fence_line));
         }
-        if block.len() > MAX_BYTES {
-            let error = too_large("the frontmatter", MAX_BYTES as u64);
-            return Err(Diagnostic::from(error).at_line(fence_line));
-        }
-
+        let refuse = |error| Diagnostic::from(error).at_line(fence_line);
+        let mapping = mapping(block).map_err(refuse)?;
         let fields = fields(block, fence_line + 1);
-        let values = match yaml::parse(block) {
-            Ok(Value::Object(values)) => values,
-            _ => salvage(&fields, warnings),
-        };
+        let mut values = mapping.unwrap_or_else(|| salvage(&fields, warnings));
+        keep_hashes(&fields, &mut values, warnings);
+        let fields = fields.into_iter().map(|field| (fold(field.key), field)).collect();
         let body = rest.split_once('\n').map_or("", |(_, body)| body);
         Ok((Some(Self { values, fields }), body))
     }
 
     /// The value of a key that we act on, however its case and hyphens were typed.
     pub(super) fn get(&self, key: &str) -> Option<&Value> {
-        self.values.iter().find(|(typed, _)| same_key(typed, key)).map(|(_, value)| value)
+        let loosely = || Some(self.values.iter().find(|(typed, _)| fold(typed) == key)?.1);
+        self.values.get(key).or_else(loosely)
     }
 
     /// A value that should be text. What YAML took for a number or a list is read as typed.
@@ -79,18 +81,18 @@ impl<'a> Frontmatter<'a> {
     /// `metadata.version`, as typed: `1.10` is not `1.1`.
     pub(super) fn version(&self) -> Option<String> {
         #[derive(Deserialize)]
-        struct Document {
-            metadata: Metadata,
-        }
-        #[derive(Deserialize)]
         struct Metadata {
             version: String,
         }
         match self.get("metadata")?.get("version")? {
             Value::String(version) => Some(version.trim().to_owned()),
             Value::Number(number) => {
-                let typed = yaml_serde::from_str::<Document>(self.field("metadata")?.source);
-                Some(typed.map_or_else(|_| number.to_string(), |typed| typed.metadata.version))
+                let typed = self.field("metadata").and_then(|field| {
+                    let source = field.source.replace('\t', "  ");
+                    let document: HashMap<String, Metadata> = yaml_serde::from_str(&source).ok()?;
+                    document.into_values().next()
+                });
+                Some(typed.map_or_else(|| number.to_string(), |typed| typed.version))
             }
             _ => None,
         }
@@ -101,7 +103,7 @@ impl<'a> Frontmatter<'a> {
     }
 
     fn field(&self, key: &str) -> Option<&Field<'a>> {
-        self.fields.iter().rfind(|field| same_key(field.key, key))
+        self.fields.get(&fold(key))
     }
 }
 
@@ -119,17 +121,68 @@ impl Field<'_> {
     }
 }
 
-fn same_key(typed: &str, key: &str) -> bool {
-    let fold = |byte: u8| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
-    typed.bytes().map(fold).eq(key.bytes().map(fold))
+/// A key as the specification would spell it.
+pub(super) fn fold(key: &str) -> String {
+    key.to_ascii_lowercase().replace('_', "-")
 }
 
-/// Cuts the block at each unindented `key:`.
+/// Passes blank lines, stray byte-order marks and comments, such as a licence header.
+fn skip_preamble(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        match text.strip_prefix("<!--").and_then(|comment| comment.split_once("-->")) {
+            Some((_, rest)) => text = rest,
+            None => return text,
+        }
+    }
+}
+
+/// Gives `None` for text that is not a YAML mapping.
+fn mapping(text: &str) -> Result<Option<Map<String, Value>>, Error> {
+    let refuse = |why: &str| Err(ErrorCode::LimitExceeded.error(why).at("the frontmatter"));
+    if text.len() > MAX_BYTES {
+        return Err(too_large("the frontmatter", MAX_BYTES as u64));
+    }
+    if text.matches(['[', '{']).count() > MAX_BRACKETS {
+        return refuse("it has over 1,000 brackets");
+    }
+    match yaml::parse(text, 0) {
+        Ok(Value::Object(values)) => Ok(Some(values)),
+        Err(fault) if fault.is_limit => refuse(&fault.message),
+        _ => Ok(None),
+    }
+}
+
+/// To YAML, `description: Fixes issue #12` ends at `issue`. A real comment has a space after `#`.
+fn keep_hashes(
+    fields: &[Field<'_>],
+    values: &mut Map<String, Value>,
+    warnings: &mut Vec<Diagnostic>,
+) {
+    let Some(field) = fields.iter().rfind(|field| fold(field.key) == "description") else { return };
+    let Some(value) = values.get_mut(field.key) else { return };
+    let line = field.source.lines().next().unwrap_or_default();
+    let typed = line.split_once(':').map_or("", |(_, value)| value).trim();
+    let lost = typed.strip_prefix(value.as_str().unwrap_or_default()).map(str::trim_start);
+    let after_hash = lost.and_then(|lost| lost.strip_prefix('#'));
+    if after_hash.is_some_and(|text| text.starts_with(char::is_alphanumeric)) {
+        *value = typed.into();
+        let message = "YAML takes the `#` in `description` for a comment; quote the value";
+        warnings.push(Diagnostic::warning("frontmatter_invalid", message).at_line(field.line));
+    }
+}
+
+/// Cuts the block at each top-level `key:`.
 fn fields(block: &str, first_line: usize) -> Vec<Field<'_>> {
     let mut fields: Vec<Field<'_>> = Vec::new();
     let (mut start, mut end) = (0, 0);
+    // The whole block may be indented.
+    let first = block.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+    let margin = &first[..first.len() - first.trim_start().len()];
     for (index, line) in block.split_inclusive('\n').enumerate() {
-        let key = line.split_once(':').map(|(key, _)| key.trim_end()).filter(|key| {
+        let key = line.strip_prefix(margin).unwrap_or(line).split_once(':');
+        let key = key.map(|(key, _)| key.trim_end().trim_matches(['"', '\'']));
+        let key = key.filter(|key| {
             key.starts_with(char::is_alphanumeric)
                 && key.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
         });
@@ -153,19 +206,23 @@ fn salvage(fields: &[Field<'_>], warnings: &mut Vec<Diagnostic>) -> Map<String, 
         warnings.push(Diagnostic::warning("frontmatter_invalid", message).at_line(line));
     };
     for field @ Field { key, line, source } in fields {
-        let parse = |source: &str| yaml::parse(source).ok()?.get_mut(key).map(Value::take);
-        let value = parse(source).unwrap_or_else(|| match parse(&source.replace('\t', "  ")) {
-            Some(value) => {
-                warn(*line, format!("`{key}` is indented with tabs, which YAML forbids"));
-                value
+        let parse = |source: &str| mapping(source).ok().flatten();
+        let read = parse(source).unwrap_or_else(|| match parse(&source.replace('\t', "  ")) {
+            Some(read) => {
+                warn(*line, format!("`{key:.80}` is indented with tabs, which YAML forbids"));
+                read
             }
             None => {
-                warn(*line, format!("`{key}` is not valid YAML and was read as text; quote it"));
-                field.literal().into()
+                let message =
+                    format!("`{key:.80}` is not valid YAML and was read as text; quote it");
+                warn(*line, message);
+                Map::from_iter([((*key).to_owned(), field.literal().into())])
             }
         });
-        if values.insert((*key).to_owned(), value).is_some() {
-            warn(*line, format!("`{key}` is given twice; the last one is used"));
+        for (key, value) in read {
+            if values.insert(key.clone(), value).is_some() {
+                warn(*line, format!("`{key:.80}` is given twice; the last one is used"));
+            }
         }
     }
     if warnings.len() == before {

@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
 
-use super::{Files, ResourcePath};
+use super::{Files, MANIFEST, ResourcePath};
 use crate::error::Diagnostic;
 
 /// Each finding names its file relative to the skill.
@@ -24,7 +24,8 @@ pub(crate) fn broken(files: &Files) -> Vec<Diagnostic> {
             {
                 line += text[counted..span.start.max(counted)].matches('\n').count();
                 counted = span.start.max(counted);
-                let warning = Diagnostic::warning("link_broken", format!("`{dest_url}` {why}"));
+                let warning =
+                    Diagnostic::warning("link_broken", format!("`{:.200}` {why}", &*dest_url));
                 found.push(warning.in_file(path).at_line(line));
             }
         }
@@ -33,20 +34,23 @@ pub(crate) fn broken(files: &Files) -> Vec<Diagnostic> {
 }
 
 fn fault(files: &Files, from: &ResourcePath, link: &str) -> Option<&'static str> {
+    // One long definition can be used by any number of links.
+    let link = &link[..link.floor_char_boundary(4096)];
     let target = link.split(['#', '?']).next().unwrap_or_default();
-    if matches!(target, "" | "." | "./") || target.contains(':') || target.starts_with("//") {
+    if target.is_empty() || target.contains(':') || target.starts_with("//") {
         return None;
     }
     let target = percent_encoding::percent_decode_str(target).decode_utf8_lossy();
     let exists = |path: &ResourcePath| {
-        let after = files.range(path..).map(|(found, _)| found);
-        let mut near = after.take_while(|found| found.as_str().starts_with(path.as_str()));
-        near.any(|found| found == path || found.within(path.as_str()).is_some())
+        path.spellings()
+            .any(|path| files.contains_key(&path) || path.contents(files).next().is_some())
     };
     // Authors write paths from the file or from the skill's root, and a model can follow both.
     let readings = [from.resolve(&target), ResourcePath::manifest().resolve(&target)];
+    let is_root =
+        || from.resolve(&format!("{target}/{MANIFEST}")) == Some(ResourcePath::manifest());
     match readings {
-        _ if readings.iter().flatten().any(exists) => None,
+        _ if readings.iter().flatten().any(exists) || is_root() => None,
         [None, _] => Some("is outside the skill, so a model can't read it"),
         _ => Some("is not a file in the skill"),
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use serde_json::{Map, Value};
 
-use super::frontmatter::Frontmatter;
+use super::frontmatter::{Frontmatter, fold};
 use super::{SkillName, too_large};
 use crate::error::{Diagnostic, ErrorCode};
 
@@ -120,7 +120,7 @@ fn description(
     warn: &mut impl Warn,
 ) -> Result<String, Diagnostic> {
     const KEY: &str = "description";
-    if let Some(description) = front.text(KEY) {
+    if let Some(description) = front.text(KEY).filter(|text| !one_line(text).is_empty()) {
         let length = description.chars().count();
         if length > MAX_DESCRIPTION {
             let message = format!("`{KEY}` has {length} characters; the limit is 1,024");
@@ -131,8 +131,10 @@ fn description(
     let message = "`description` is missing or empty";
     warn("description_missing", KEY, format!("{message}; the first paragraph is used"));
     let opening = first_paragraph(body)
+        .map(one_line)
+        .filter(|opening| !opening.is_empty())
         .ok_or_else(|| invalid(&format!("{message}, and so is the body"), front.line(KEY)))?;
-    Ok(one_line(opening).chars().take(MAX_DESCRIPTION).collect())
+    Ok(opening.chars().take(MAX_DESCRIPTION).collect())
 }
 
 /// The first paragraph outside lists, or else the first line that says anything.
@@ -174,7 +176,7 @@ fn allowed_tools(front: &Frontmatter<'_>, warn: &mut impl Warn) -> Vec<String> {
             });
             (tools.filter(|tool| !tool.is_empty()).collect(), !has_comma)
         }
-        _ => (Vec::new(), true),
+        other => (Vec::new(), other.is_none_or(Value::is_null)),
     };
     if !as_specified {
         warn("allowed_tools_format", KEY, format!("`{KEY}` should be one space-separated string"));
@@ -183,10 +185,14 @@ fn allowed_tools(front: &Frontmatter<'_>, warn: &mut impl Warn) -> Vec<String> {
 }
 
 fn check_other_keys(front: &Frontmatter<'_>, warn: &mut impl Warn) {
-    for key in front.values.keys().filter(|key| !Manifest::KEYS.contains(&key.as_str())) {
-        // Outside the specification too, but it does here what its author wants.
-        if key != HIDDEN {
-            warn("unknown_key", key, format!("`{key:.80}` is not a key in the specification"));
+    // One is outside the specification, but it does here what its author wants.
+    let is_known = |key: &str| Manifest::KEYS.contains(&key) || key == HIDDEN;
+    for key in front.values.keys().filter(|key| !is_known(key)) {
+        match fold(key) {
+            meant if is_known(&meant) => {
+                warn("key_spelling", key, format!("`{key}` should be written `{meant}`"));
+            }
+            _ => warn("unknown_key", key, format!("`{key:.80}` is not a key in the specification")),
         }
     }
     let is_flat = |map: &Map<_, Value>| map.values().all(|v| !v.is_object() && !v.is_array());

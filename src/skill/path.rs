@@ -1,7 +1,9 @@
 //! Paths inside a skill: relative, `/`-separated, and unable to leave it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
+use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::error::{ErrorCode, Result};
@@ -21,15 +23,16 @@ pub(crate) fn is_private(file_name: &str) -> bool {
     #[rustfmt::skip]
     const NAMES: &[&str] = &[
         ".git", ".hg", ".svn", ".bzr", ".jj", ".skillbelt", ".skillignore",
-        "node_modules", "__pycache__", ".venv", "__macosx", ".ds_store", "thumbs.db",
+        "node_modules", "__pycache__", ".venv", "__macosx", ".ds_store", "thumbs.db", "desktop.ini",
         ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials",
-        ".ssh", ".aws", ".gnupg", "id_rsa", "id_ecdsa", "id_ed25519",
+        ".ssh", ".aws", ".gnupg", ".kube", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519",
     ];
     const TEMPLATES: &[&str] = &["example", "sample", "template", "dist"];
 
     let name = file_name.to_ascii_lowercase();
-    let has_part = |wanted: &[&str]| name.split('.').any(|part| wanted.contains(&part));
-    let is_env = (name.starts_with(".env.") || name.ends_with(".env")) && !has_part(TEMPLATES);
+    let is_template = || name.split(['.', '-', '_']).any(|part| TEMPLATES.contains(&part));
+    let is_variant = name.strip_prefix(".env").is_some_and(|s| !s.starts_with(char::is_alphabetic));
+    let is_env = (is_variant || name.ends_with(".env")) && !is_template();
     // `._x` is macOS metadata; `..x` is the inner folder of a Kubernetes volume.
     is_env || name.starts_with("._") || name.starts_with("..") || NAMES.contains(&name.as_str())
 }
@@ -38,10 +41,15 @@ pub(crate) fn is_private(file_name: &str) -> bool {
 pub(crate) fn ignore_rules(file: &[u8]) -> Result<Gitignore> {
     let invalid = |error| ErrorCode::ConfigurationInvalid.error(error);
     let mut rules = GitignoreBuilder::new("");
-    for line in encoding_rs::UTF_8.decode(file).0.lines() {
+    for line in encoding_rs::UTF_8.decode(file).0.split(['\r', '\n']) {
         rules.add_line(None, line).map_err(invalid)?;
     }
     rules.build().map_err(invalid)
+}
+
+/// A path that may be anything, short and on one line for a message.
+pub(super) fn quoted(path: &str) -> String {
+    format!("{:?}", &path[..path.floor_char_boundary(200)])
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,12 +58,15 @@ pub(crate) struct ResourcePath(Box<str>);
 impl ResourcePath {
     /// Accepts `./` and `\`, as tools and models write them, but no `..`.
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let invalid = |why| ErrorCode::PathInvalid.error(format_args!("path {text:.200?} {why}"));
-        let parts: Vec<_> = text.split(['/', '\\']).filter(|p| !matches!(*p, "" | ".")).collect();
-        let has_drive = |part: &&str| matches!(part.as_bytes(), [b'A'..=b'z', b':', ..]);
+        let invalid =
+            |why| ErrorCode::PathInvalid.error(format_args!("path {} {why}", quoted(text)));
         if text.len() > MAX_LEN {
-            Err(invalid("is over 1,024 bytes long"))
-        } else if text.starts_with(['/', '\\']) || parts.iter().any(has_drive) {
+            return Err(invalid("is over 1,024 bytes long"));
+        }
+        let parts: Vec<_> = text.split(['/', '\\']).filter(|p| !matches!(*p, "" | ".")).collect();
+        let has_drive =
+            |part: &&str| matches!(part.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', ..]);
+        if text.starts_with(['/', '\\']) || parts.iter().any(has_drive) {
             Err(invalid("is absolute"))
         } else if parts.contains(&"..") {
             Err(invalid("leaves the skill"))
@@ -74,6 +85,9 @@ impl ResourcePath {
 
     /// Resolves a link in this file, whose `..` parts may climb as far as the skill's root.
     pub(crate) fn resolve(&self, link: &str) -> Option<Self> {
+        if link.len() > MAX_LEN {
+            return None;
+        }
         let mut parts: Vec<_> = self.0.split('/').collect();
         parts.pop();
         for part in link.split(['/', '\\']) {
@@ -89,6 +103,25 @@ impl ResourcePath {
     /// The rest of this path, if it is inside `folder`.
     pub(crate) fn within(&self, folder: &str) -> Option<Self> {
         Some(Self(self.0.strip_prefix(folder)?.strip_prefix('/')?.into()))
+    }
+
+    /// The entries of `files` that are inside this folder, each with the rest of its path.
+    pub(crate) fn contents<'a, T>(
+        &self,
+        files: &'a BTreeMap<Self, T>,
+    ) -> impl Iterator<Item = (Self, &'a T)> {
+        let after = files.range(Self(format!("{self}/").into())..);
+        after.map_while(|(path, file)| Some((path.within(&self.0)?, file)))
+    }
+
+    /// This path, then with its accents composed and decomposed: people type one form, and macOS
+    /// may store the other.
+    pub(crate) fn spellings(&self) -> impl Iterator<Item = Self> {
+        let others = (!self.0.is_ascii()).then(|| {
+            let composed = ComposingNormalizerBorrowed::new_nfc().normalize(&self.0);
+            [composed, DecomposingNormalizerBorrowed::new_nfd().normalize(&self.0)]
+        });
+        std::iter::once(self.clone()).chain(others.into_iter().flatten().map(|s| Self(s.into())))
     }
 
     pub(crate) fn is_private(&self) -> bool {

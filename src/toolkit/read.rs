@@ -30,7 +30,7 @@ impl Agent {
         let (id, bundle) = (&self.selection.members[admitted.member].id, admitted.skill.bundle());
 
         // A path that looks like one of our tags was shown to the model escaped.
-        let find = |path: &str| bundle.files.get_key_value(&ResourcePath::parse(path).ok()?);
+        let find = |path: &str| bundle.get(&ResourcePath::parse(path).ok()?);
         let result = match find(&path).or_else(|| find(&path.replace("&lt;", "<"))) {
             Some((path, file)) => match file.text() {
                 Some(text) => self.page(call, bundle, path.as_str(), text, offset).await?,

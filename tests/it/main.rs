@@ -2,8 +2,11 @@
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod cache;
+mod config;
 mod conversations;
 mod delivery;
+mod fuzz;
+mod input;
 mod library;
 #[cfg(feature = "mcp")]
 mod mcp;
@@ -12,6 +15,7 @@ mod origin;
 #[cfg(feature = "rig")]
 mod rig;
 mod search;
+mod skills;
 mod studio;
 mod support;
 mod tool;

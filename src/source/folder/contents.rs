@@ -2,16 +2,13 @@
 
 use std::fs::{self, DirEntry, Metadata};
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use ignore::gitignore::Gitignore;
-
-use super::discover::{children, manifest_target};
+use super::entries::{Entries, manifest_target};
+use super::rules::{self, Rules};
 use super::stamp::Stamp;
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::skill::{
-    Digest, File, Files, Limits, Quota, ResourcePath, ignore_rules, is_manifest, is_private,
-};
+use crate::skill::{Digest, File, Files, Limits, Quota, ResourcePath, is_manifest, is_private};
 
 pub(super) struct Contents {
     files: Vec<(ResourcePath, PathBuf, Metadata)>,
@@ -19,15 +16,16 @@ pub(super) struct Contents {
     pub omissions: Vec<Diagnostic>,
 }
 
-struct Walk {
+struct Walk<'a> {
+    root: &'a Path,
+    /// The skill's folder, from the root.
+    location: &'a Path,
     contents: Contents,
     quota: Quota,
     /// Where links may lead: the skill's folder and, if its SKILL.md is a link to another skill's,
     /// that skill's folder.
     homes: Vec<PathBuf>,
-    /// The `.skillignore` files from the skill's folder up to the root, nearest first, each with
-    /// the path from its own folder to the skill's.
-    ignores: Vec<(Gitignore, PathBuf)>,
+
     /// The folders being read, to notice a link that loops.
     ancestors: Vec<PathBuf>,
 }
@@ -35,23 +33,30 @@ struct Walk {
 impl Contents {
     pub(super) fn walk(root: &Path, location: &str, limits: &Limits) -> Result<Self> {
         // A location can come from a snapshot, so it is no more trusted than any other path.
-        let relative = match location {
-            "." => PathBuf::new(),
-            _ => ResourcePath::parse(location)?.as_str().into(),
-        };
-        let shown = root.join(&relative);
+        let location = Path::new(if location == "." { "" } else { location });
+        if !location.components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(ErrorCode::PathInvalid.error("the skill's location leaves the folder"));
+        }
+        let shown = root.join(location);
         let gone =
             || ErrorCode::SkillNotFound.error("the skill is no longer there").at(shown.display());
         let home = shown.canonicalize().map_err(|_| gone())?;
-        let mut top = children(&home).map_err(|error| Error::io(&shown, error))?;
-        let manifest = top.iter().position(|(name, _)| is_manifest(name)).ok_or_else(gone)?;
-        let mut manifest = top.remove(manifest).1.path();
+        let mut top = Entries::of(&home).map_err(|error| Error::io(&shown, error))?;
+        let mut manifest = top.take_manifest().ok_or_else(gone)?.1.path();
+        let mut rules = Rules::default();
+        for folder in Vec::from_iter(location.ancestors().skip(1)).into_iter().rev() {
+            if root.join(folder).join(rules::FILE).is_file() {
+                rules.read(root, folder)?;
+            }
+        }
 
         let mut walk = Walk {
+            root,
+            location,
             contents: Self { files: Vec::new(), omissions: Vec::new() },
             quota: Quota::new(limits),
             homes: vec![home.clone()],
-            ignores: ignores(root, &relative)?,
+
             ancestors: vec![home],
         };
         if manifest.is_symlink() {
@@ -65,7 +70,7 @@ impl Contents {
         let metadata = fs::metadata(&manifest).ok().filter(Metadata::is_file).ok_or_else(gone)?;
         walk.quota.admit(metadata.len())?;
         walk.contents.files.push((ResourcePath::manifest(), manifest, metadata));
-        walk.visit("", top).map_err(|error| error.at(shown.display()))?;
+        walk.visit("", top, rules).map_err(|error| error.at(shown.display()))?;
         Ok(walk.contents)
     }
 
@@ -81,29 +86,35 @@ impl Contents {
         let read = |(path, real, metadata): &(ResourcePath, PathBuf, Metadata)| {
             let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
             // Room for a file that is being edited, but not for one that never ends.
-            fs::File::open(real)
-                .and_then(|file| file.take(metadata.len() + (1 << 20)).read_to_end(&mut bytes))
-                .map_err(|error| Error::io(real, error))?;
+            let room = metadata.len() + (1 << 20);
+            let read =
+                fs::File::open(real).and_then(|file| file.take(room).read_to_end(&mut bytes));
+            if read.map_err(|error| Error::io(real, error))? as u64 == room {
+                return Err(ErrorCode::Io.error("it grew while it was read").at(real.display()));
+            }
             Ok((path.clone(), File::new(bytes, is_executable(metadata))))
         };
         self.files.iter().map(read).collect()
     }
 }
 
-impl Walk {
-    fn visit(&mut self, prefix: &str, entries: Vec<(String, DirEntry)>) -> Result<()> {
-        for (name, entry) in entries {
+impl Walk<'_> {
+    fn visit(&mut self, prefix: &str, entries: Entries, mut rules: Rules) -> Result<()> {
+        if entries.has_rules {
+            rules.read(self.root, &self.location.join(prefix))?;
+        }
+        for (name, entry) in entries.children {
             let shown = format!("{prefix}{name}");
-            match self.resolve(&shown, &entry) {
+            match self.resolve(&shown, &entry, &rules) {
                 Ok(None) => {}
                 Ok(Some((_, real, metadata))) if metadata.is_dir() => {
                     // Links between folders can multiply without adding a file.
                     if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
                         self.quota.admit(0)?;
                     }
-                    let entries = children(&real).map_err(|error| Error::io(&real, error))?;
+                    let entries = Entries::of(&real).map_err(|error| Error::io(&real, error))?;
                     self.ancestors.push(real);
-                    self.visit(&format!("{shown}/"), entries)?;
+                    self.visit(&format!("{shown}/"), entries, rules.clone())?;
                     self.ancestors.pop();
                 }
                 Ok(Some(file)) => {
@@ -111,6 +122,7 @@ impl Walk {
                     self.contents.files.push(file);
                 }
                 Err(why) => {
+                    self.quota.admit(0)?;
                     let warning = Diagnostic::warning("file_omitted", format!("not served: {why}"));
                     self.contents.omissions.push(warning.in_file(shown.escape_debug()));
                 }
@@ -124,9 +136,10 @@ impl Walk {
         &self,
         shown: &str,
         entry: &DirEntry,
+        rules: &Rules,
     ) -> Result<Option<(ResourcePath, PathBuf, Metadata)>, String> {
         let (mut real, mut metadata) = (entry.path(), entry.metadata().map_err(|e| e.to_string())?);
-        if self.is_ignored(Path::new(shown), metadata.is_dir()) {
+        if self.is_ignored(rules, Path::new(shown), metadata.is_dir()) {
             return Ok(None);
         }
         if metadata.is_symlink() {
@@ -137,7 +150,7 @@ impl Walk {
             // A Kubernetes volume links each file into a `..` folder, which is otherwise skipped.
             let mut parts = inside.iter().map(|part| part.to_string_lossy());
             if parts.any(|part| is_private(&part) && !part.starts_with(".."))
-                || self.is_ignored(inside, metadata.is_dir())
+                || self.is_ignored(rules, inside, metadata.is_dir())
             {
                 return Err("it is a link to a private file".into());
             }
@@ -149,30 +162,17 @@ impl Walk {
             return Err("it is not a regular file".into());
         }
         let path = ResourcePath::parse(shown).map_err(|error| error.to_string())?;
+        // Under another name it could replace a file, or pass for one that isn't private.
+        if path.as_str() != shown || entry.file_name().to_str().is_none() {
+            return Err("its name has a backslash, or is not UTF-8".into());
+        }
         Ok(Some((path, real, metadata)))
     }
 
-    fn is_ignored(&self, path: &Path, is_dir: bool) -> bool {
-        let mut verdicts = self.ignores.iter().map(|(rules, to_skill)| {
-            rules.matched_path_or_any_parents(to_skill.join(path), is_dir)
-        });
-        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|v| v.is_ignore())
+    /// `path` is from the skill's folder.
+    fn is_ignored(&self, rules: &Rules, path: &Path, is_folder: bool) -> bool {
+        rules.ignore(&self.location.join(path), is_folder)
     }
-}
-
-fn ignores(root: &Path, skill: &Path) -> Result<Vec<(Gitignore, PathBuf)>> {
-    let mut found = Vec::new();
-    for folder in skill.ancestors() {
-        let file = root.join(folder).join(".skillignore");
-        if !file.is_file() {
-            continue;
-        }
-        let bytes = fs::read(&file).map_err(|error| Error::io(&file, error))?;
-        let rules = ignore_rules(&bytes).map_err(|error| error.at(file.display()))?;
-        let to_skill = skill.strip_prefix(folder).unwrap_or(skill).to_owned();
-        found.push((rules, to_skill));
-    }
-    Ok(found)
 }
 
 #[cfg(unix)]

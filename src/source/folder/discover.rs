@@ -1,14 +1,16 @@
 //! Finding the SKILL.md files under a folder, in the same order on every machine, without
-//! opening any file.
+//! opening any of them.
 
 use std::collections::{HashSet, VecDeque};
 use std::fs::{self, DirEntry};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::entries::{Entries, is_folder, manifest_target};
+use super::rules::Rules;
 use super::stamp::Stamp;
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::skill::{is_manifest, is_private};
+use crate::skill::MANIFEST;
 
 const MAX_DEPTH: usize = 16;
 const MAX_FOLDERS: usize = 1_000_000;
@@ -31,6 +33,7 @@ struct Place {
     real: PathBuf,
     depth: usize,
     in_skill: bool,
+    rules: Rules,
 }
 
 struct Walk<'a> {
@@ -49,10 +52,15 @@ pub(super) fn skills(root: &Path) -> Result<(Vec<Found>, Vec<Diagnostic>)> {
             .error(format_args!("the folder `{}` doesn't exist", root.display())),
         _ => Error::io(root, error),
     })?;
-    let top = Place { location: ".".into(), real: real_root.clone(), depth: 0, in_skill: false };
+    if !real_root.is_dir() {
+        let message = format!("`{}` is a file; name a folder of skills", root.display());
+        return Err(ErrorCode::ConfigurationInvalid.error(message));
+    }
+    let (real, rules) = (real_root.clone(), Rules::default());
+    let top = Place { location: ".".into(), real, depth: 0, in_skill: false, rules };
     let (links, seen, found, warnings) = Default::default();
     let mut walk = Walk { root, real_root, links, seen, found, warnings };
-    walk.visit(top).map_err(|error| Error::io(root, error))?;
+    walk.visit(top).map_err(|error| error.at(root.display()))?;
     while let Some(link) = walk.links.pop_front() {
         walk.descend(link);
     }
@@ -63,73 +71,63 @@ pub(super) fn skills(root: &Path) -> Result<(Vec<Found>, Vec<Diagnostic>)> {
     Ok((walk.found, walk.warnings))
 }
 
-/// A folder's entries in name order, without the private ones.
-pub(super) fn children(folder: &Path) -> io::Result<Vec<(String, DirEntry)>> {
-    let mut children = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if !is_private(&name) {
-            children.push((name, entry));
-        }
-    }
-    children.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    Ok(children)
-}
-
-/// Where a SKILL.md that is a link leads, if that is another skill's SKILL.md or a Markdown file
-/// under `root`. Anything else could put a private file in front of a model.
-pub(super) fn manifest_target(link: &Path, real_root: &Path) -> Result<PathBuf, &'static str> {
-    let target = link.canonicalize().map_err(|_| "it is a link to nothing")?;
-    let name = target.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let allowed = is_manifest(&name) || (name.ends_with(".md") && target.starts_with(real_root));
-    if allowed && target.is_file() {
-        Ok(target)
-    } else {
-        Err("it is a link to something else than a skill")
-    }
-}
-
 impl Walk<'_> {
     /// A subfolder that can't be read costs only its own skills.
     fn descend(&mut self, place: Place) {
-        let shown = self.root.join(&place.location);
-        if place.depth > MAX_DEPTH {
-            let warning =
-                Diagnostic::warning("folder_too_deep", "not searched: over 16 levels down");
-            self.warnings.push(warning.in_file(shown.display()));
-        } else if let Err(error) = self.visit(place) {
-            self.warnings
-                .push(Diagnostic::from(ErrorCode::Io.error(error)).in_file(shown.display()));
+        let location = Path::new(&place.location);
+        let shown = self.root.join(location);
+        // A list of what to keep, `*` and then `!SKILL.md`, matches every folder too.
+        if place.rules.ignore(location, true) && place.rules.ignore(&location.join(MANIFEST), false)
+        {
+            return;
         }
+        let problem = if place.depth > MAX_DEPTH {
+            Diagnostic::warning("folder_too_deep", "not searched: over 16 levels down")
+        } else if let Err(error) = self.visit(place) {
+            error.into()
+        } else {
+            return;
+        };
+        self.warnings.push(problem.in_file(shown.display()));
     }
 
-    fn visit(&mut self, place: Place) -> io::Result<()> {
+    fn visit(&mut self, mut place: Place) -> Result<()> {
         if self.seen.len() > MAX_FOLDERS || !self.seen.insert(place.real.clone()) {
             return Ok(());
         }
-        let children = children(&place.real)?;
-        let is_folder = |entry: &DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
-        let manifest = children.iter().find(|(name, entry)| is_manifest(name) && !is_folder(entry));
-        if let Some((name, entry)) = manifest {
-            self.add(&place, name, entry)?;
-        } else if children.iter().any(|(name, _)| name == "CACHEDIR.TAG" || name == "pyvenv.cfg") {
+        let failed = |error: io::Error| ErrorCode::Io.error(error);
+        let mut entries = Entries::of(&place.real).map_err(failed)?;
+        if entries.has_rules {
+            let folder = if place.depth == 0 { "" } else { &place.location };
+            place.rules.read(self.root, Path::new(folder))?;
+        }
+        let manifest = entries.take_manifest();
+        let is_marker = |(name, _): &(String, _)| name == "CACHEDIR.TAG" || name == "pyvenv.cfg";
+        if let Some((name, entry)) = &manifest {
+            self.add(&place, name, entry).map_err(failed)?;
+        } else if entries.children.iter().any(is_marker) {
             // Build output and virtual environments: large, and any skill in them is a copy.
             return Ok(());
         }
 
         let in_skill = place.in_skill || manifest.is_some();
-        for (name, entry) in &children {
+        for (name, entry) in &entries.children {
             let below = |real| {
                 let location = match place.depth {
                     0 => name.clone(),
                     _ => format!("{}/{name}", place.location),
                 };
-                Place { location, real, depth: place.depth + 1, in_skill }
+                Place {
+                    location,
+                    real,
+                    depth: place.depth + 1,
+                    in_skill,
+                    rules: place.rules.clone(),
+                }
             };
             if is_folder(entry) {
                 self.descend(below(entry.path()));
-            } else if !in_skill && entry.file_type()?.is_symlink() {
+            } else if !in_skill && entry.file_type().map_err(failed)?.is_symlink() {
                 match entry.path().canonicalize() {
                     // A link upwards would pull in everything beside the source.
                     Ok(real) if self.real_root.starts_with(&real) || !real.is_dir() => {}
@@ -156,6 +154,9 @@ impl Walk<'_> {
             }
         };
         let metadata = match entry.metadata()? {
+            _ if place.location.contains(char::REPLACEMENT_CHARACTER) && !shown.exists() => {
+                Err("its folder's name is not UTF-8")
+            }
             link if link.is_symlink() => match manifest_target(&entry.path(), &self.real_root) {
                 Ok(target) => Ok(fs::metadata(target)?),
                 Err(why) => Err(why),

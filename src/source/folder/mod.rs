@@ -2,6 +2,8 @@
 
 mod contents;
 mod discover;
+mod entries;
+mod rules;
 mod stamp;
 
 use std::collections::HashMap;
@@ -18,7 +20,7 @@ use stamp::Stamp;
 use super::{Artifact, Listing, Query, Source};
 use crate::catalog::{Entry, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::skill::{Digest, Limits, Manifest, archive};
+use crate::skill::{Digest, Limits, Manifest, archive, is_manifest};
 use crate::sync::{blocking, lock};
 
 /// A folder that holds skills at any depth down to 16, or that is one skill itself.
@@ -48,9 +50,14 @@ struct Parsed {
 }
 
 impl Folder {
-    /// Nothing is read until a session opens.
+    /// The path of a SKILL.md stands for its folder. Nothing is read until a session opens.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { root: path.into().into(), optional: false, last: Arc::default() }
+        let mut path: PathBuf = path.into();
+        if path.file_name().is_some_and(|name| is_manifest(&name.to_string_lossy())) {
+            path.pop();
+        }
+        let root = if path.as_os_str().is_empty() { Path::new(".") } else { &path };
+        Self { root: root.into(), optional: false, last: Arc::default() }
     }
 
     /// Treats a folder that doesn't exist as empty, instead of as a mistake.
@@ -118,8 +125,10 @@ impl Folder {
             warnings
                 .push(Diagnostic::warning("manifest_case", "the file should be named SKILL.md"));
         }
+        // A failure to read may pass without the file changing.
+        let was_read = warnings.iter().all(|warning| warning.code != ErrorCode::Io.as_str());
         let warnings = warnings.into_iter().map(|warning| warning.in_file(&file)).collect();
-        Parsed { stamp: skill.stamp, entry, warnings }
+        Parsed { stamp: skill.stamp.filter(|_| was_read), entry, warnings }
     }
 
     /// Runs `read` on the list of a skill's files, off the async threads.

@@ -1,0 +1,35 @@
+//! `.skillignore` files: gitignore patterns, each for the folder that holds it and all below.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ignore::gitignore::Gitignore;
+
+use crate::error::{Error, Result};
+use crate::skill::ignore_rules;
+
+pub(super) const FILE: &str = ".skillignore";
+
+/// The files that apply in one folder, outermost first, each with its folder's path from the root.
+#[derive(Clone, Default)]
+pub(super) struct Rules(Vec<Arc<(PathBuf, Gitignore)>>);
+
+impl Rules {
+    /// Adds the file in `folder`, which is a path from `root`.
+    pub(super) fn read(&mut self, root: &Path, folder: &Path) -> Result<()> {
+        let file = root.join(folder).join(FILE);
+        let bytes = std::fs::read(&file).map_err(|error| Error::io(&file, error))?;
+        let rules = ignore_rules(&bytes).map_err(|error| error.at(file.display()))?;
+        self.0.push(Arc::new((folder.to_owned(), rules)));
+        Ok(())
+    }
+
+    /// `path` is from the root. The nearest file that mentions it decides.
+    pub(super) fn ignore(&self, path: &Path, is_folder: bool) -> bool {
+        let mut verdicts = self.0.iter().rev().filter_map(|layer| {
+            let (folder, rules) = &**layer;
+            Some(rules.matched_path_or_any_parents(path.strip_prefix(folder).ok()?, is_folder))
+        });
+        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+    }
+}
