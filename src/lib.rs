@@ -54,6 +54,7 @@ mod manual {
     }
 
     pages! {
+        config = "../docs/config.md",
         conversations = "../docs/conversations.md",
         delivery = "../docs/delivery.md",
         integrations = "../docs/integrations.md",
@@ -61,6 +62,7 @@ mod manual {
         mcp = "../docs/mcp.md",
         providers = "../docs/providers.md",
         search = "../docs/search.md",
+        skills = "../docs/skills.md",
         studio = "../docs/studio.md",
     }
 }

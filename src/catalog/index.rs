@@ -72,9 +72,11 @@ pub(crate) fn parse(bytes: &[u8], url: &Url, allow_unverified: bool) -> Result<I
         return Err(invalid("the index is not UTF-8 text"));
     }
     let document: Document<'_> =
-        serde_json::from_str(&text).map_err(|error| match text.trim_start().starts_with('<') {
-            true => invalid("it is a web page, not a skills index"),
-            false => invalid(&format!("it is not a skills index: {:.200}", error.to_string())),
+        serde_json::from_str(&text).map_err(|error| match text.trim_start().bytes().next() {
+            Some(b'<') => invalid("it is a web page, not a skills index"),
+            Some(b'`' | b'/') => invalid("JSON can't begin with a code fence or a comment"),
+            None => invalid("the index is empty"),
+            _ => invalid(&format!("it is not a skills index: {:.200}", error.to_string())),
         })?;
 
     let schema = document.schema.and_then(|raw| serde_json::from_str::<String>(raw.get()).ok());

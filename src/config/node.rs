@@ -13,7 +13,7 @@ use crate::{suggest, yaml};
 
 const MAX_BYTES: u64 = 4 << 20;
 /// Room for many agents that share settings through an anchor.
-const ALIAS_BYTES: usize = 4 << 20;
+pub(super) const ALIAS_BYTES: usize = 4 << 20;
 
 pub(super) struct Document {
     pub file: PathBuf,
@@ -29,8 +29,7 @@ impl Document {
     pub(super) fn parse(file: &Path, text: String) -> Result<Arc<Self>> {
         let value = yaml::parse(&text, ALIAS_BYTES).map_err(|fault| {
             let yaml::Fault { line, message, is_limit } = fault;
-            let has_tab = text.lines().nth(line - 1).is_some_and(|line| line.contains('\t'));
-            let advice = if has_tab { "; YAML can't be indented with tabs" } else { "" };
+            let advice = advice(&text, line);
             let code =
                 if is_limit { ErrorCode::LimitExceeded } else { ErrorCode::ConfigurationInvalid };
             code.error(format_args!("{}:{line}: {message}{advice}", file.display()))
@@ -52,6 +51,18 @@ impl Document {
             None => file.to_string(),
         }
     }
+}
+
+/// The cause of a syntax error, where it is hard to see. The parser may notice it a line late.
+fn advice(text: &str, line: usize) -> &'static str {
+    let near =
+        |mark| text.lines().take(line).skip(line.saturating_sub(2)).any(|l| l.contains(mark));
+    let causes = [
+        ("\t", "; YAML can't be indented with tabs"),
+        ("\u{a0}", "; there is a no-break space where YAML needs a plain one"),
+        ("```", "; remove the Markdown code fence"),
+    ];
+    causes.into_iter().find(|(mark, _)| near(*mark)).map_or("", |(_, advice)| advice)
 }
 
 /// A small text file, such as the config or a prompt.

@@ -34,12 +34,13 @@ impl<'a> Frontmatter<'a> {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(Option<Self>, &'a str), Diagnostic> {
         let is_fence = |line: &str| line.trim_end() == "---";
-        let start = skip_preamble(text);
+        let start = unwrapped(text);
         let opening = start.split_inclusive('\n').next().unwrap_or_default();
         if !is_fence(opening) {
             return Ok((None, text));
         }
-        let fence_line = text[..text.len() - start.len()].matches('\n').count() + 1;
+        let skipped = &text[..start.as_ptr().addr() - text.as_ptr().addr()];
+        let fence_line = skipped.matches('\n').count() + 1;
         if start.len() < text.len() {
             let message = "the file should begin with the frontmatter's `---`";
             warnings.push(Diagnostic::warning("frontmatter_misplaced", message).at_line(1));
@@ -124,6 +125,13 @@ impl Field<'_> {
 /// A key as the specification would spell it.
 pub(super) fn fold(key: &str) -> String {
     key.to_ascii_lowercase().replace('_', "-")
+}
+
+/// The text from where its frontmatter would begin. Pasted from a chat, all of it is a code block.
+fn unwrapped(text: &str) -> &str {
+    let text = skip_preamble(text);
+    let block = text.trim_end().strip_prefix("```").and_then(|block| block.strip_suffix("```"));
+    block.and_then(|block| Some(block.split_once('\n')?.1.trim_end_matches('`'))).unwrap_or(text)
 }
 
 /// Passes blank lines, stray byte-order marks and comments, such as a licence header.
@@ -216,6 +224,9 @@ fn salvage(fields: &[Field<'_>], warnings: &mut Vec<Diagnostic>) -> Map<String, 
                 let message =
                     format!("`{key:.80}` is not valid YAML and was read as text; quote it");
                 warn(*line, message);
+                // A stray line below the name shouldn't rename the skill.
+                let first = source.lines().next().filter(|_| fold(key) == "name");
+                let field = Field { source: first.unwrap_or(source), ..*field };
                 Map::from_iter([((*key).to_owned(), field.literal().into())])
             }
         });

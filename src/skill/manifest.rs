@@ -45,7 +45,8 @@ impl Manifest {
         if malformed || text.contains('\0') {
             let before = text.split(['\u{fffd}', '\0']).next().unwrap_or_default();
             let line = before.matches('\n').count() + 1;
-            return Err(invalid("the file is not UTF-8 text; save it as UTF-8", line));
+            let fault = if malformed { "is not UTF-8 text" } else { "has a NUL byte" };
+            return Err(invalid(&format!("the file {fault}; save it as UTF-8 text"), line));
         }
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n").into();

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 use yaml_edit::{Mapping, Sequence, YamlFile};
 
+use crate::config::node::ALIAS_BYTES;
 use crate::yaml;
 
 type Object = Map<String, Value>;
@@ -29,7 +30,7 @@ pub(super) fn apply(text: &str, old: &Value, new: &Value) -> Option<String> {
         None => format!("{unix}{}", mapping(new.as_object()?, false)?),
     };
     let patched = keep_lines(text, &edited);
-    (yaml::parse(&patched).ok()? == *new).then_some(patched)
+    (yaml::parse(&patched, ALIAS_BYTES).ok()? == *new).then_some(patched)
 }
 
 fn update(node: &Mapping, old: &Object, new: &Object, depth: usize) -> Option<()> {

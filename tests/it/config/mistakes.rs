@@ -47,6 +47,8 @@ async fn a_mistake_elsewhere_in_the_file_names_its_cause() {
         (b"skills_cache:\n  memory: lots", ":2: skills_cache.memory: expected a size"),
         (b"sources:\n  a: { pth: x }", ":2: sources.a.pth: unknown key; did you mean `path`?"),
         (b"sources:\n  a: { path: x, stale: 5 }", "a duration with its unit"),
+        (b"a:\xc2\xa0b\nc: d", "no-break space"),
+        (b"```yaml\na: b\n```", "code fence"),
         (b"agents: [a]", ":1: agents: expected `key: value`"),
         (b"agents:\n\tbot: {}", "can't be indented with tabs"),
         (b"agents: {}\nagents: {}", "`agents` is given twice"),

@@ -32,6 +32,8 @@ async fn a_skill_md_means_the_same() {
         version: 1.10\ndisable-model-invocation: true\n---\nÉtape 一.\n";
     let more = [
         ("tabs", text.replace("  ", "\t").into()),
+        ("code fence", format!("```markdown\n{text}```\n").into()),
+        ("a stray line", text.replace("pdf\n", "pdf\n\x1b[0m\n").into()),
         ("two BOMs", format!("\u{feff}\u{feff}{text}").into()),
         ("capitals", text.replace("name", "Name").replace("description", "DESCRIPTION").into()),
         ("no space after colon", text.replace("name: ", "name:").into()),
@@ -96,6 +98,8 @@ async fn an_index_that_cannot_be_read_names_its_cause() {
         (b"{\"skills\": {\"name\": \"pdf\"}}", "`skills` to be a list"),
         (b"{\"Skills\": []}", "no `skills` list"),
         (b"<html>", "web page"),
+        (b"```json\n{}\n```", "code fence"),
+        (b"", "empty"),
     ] {
         let error = site.index(bytes).session().await.unwrap_err();
         assert!(
