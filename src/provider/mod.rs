@@ -17,5 +17,6 @@ pub(crate) mod stream;
 pub use api::Api;
 pub use dialect::Usage;
 pub(crate) use dialect::{Blocks, Stop, Turn};
+#[cfg(feature = "testing")]
 pub(crate) use json::excerpt;
 pub(crate) use model::Hints;
