@@ -1,4 +1,30 @@
-//! Agent Skills for any LLM agent loop.
+//! Agent Skills (SKILL.md folders) for any LLM agent loop: delivered eagerly or lazily within a
+//! token budget, from a verified, pinned cache.
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Wrap an agent loop | [`Middleware`] |
+//! | Offer the skill tools from a loop of your own | [`Toolkit`] |
+//! | Set sources, eager lists and budgets in a config file | [`Skills`] |
+//! | Set them in code | [`Client`] and [`Policy`] |
+//! | Read skills with no model involved | [`Session`] and [`Skill`] |
+//! | Test any of these without a key | the `testing` feature |
+//!
+//! ```
+//! use serde_json::json;
+//! use skillbelt::{Api, Middleware, Toolkit, testing::ScriptedModel};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let agent = Middleware::new(Toolkit::from_folder("examples/skills").await?, Api::OpenAiResponses);
+//! let model = ScriptedModel::skill_reader(Api::OpenAiResponses); // stands in for your client
+//!
+//! let request = json!({"input": "Can I get a refund?"});
+//! let reply = agent.run(request, |body| model.send(body)).await?;
+//! assert!(reply.text().contains("30 days"));
+//! # Ok(()) }
+//! ```
+//!
+//! It runs on tokio. The manual is in the package's `docs` folder.
 
 pub mod cache;
 mod catalog;
@@ -61,8 +87,10 @@ mod manual {
         library = "../docs/library.md",
         mcp = "../docs/mcp.md",
         providers = "../docs/providers.md",
+        readme = "../README.md",
         search = "../docs/search.md",
         skills = "../docs/skills.md",
         studio = "../docs/studio.md",
+        sources = "../docs/sources.md",
     }
 }
