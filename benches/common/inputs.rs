@@ -54,11 +54,12 @@ impl Real {
         for entry in session.catalog().entries().filter(|e| e.description.chars().count() <= 1024) {
             let skill = session.activate(entry.id()).await.unwrap();
             let read = |path: &str| (path.to_owned(), skill.read_bytes(path).unwrap());
-            skills.push(Input {
+            let own = skill.resources().map(|file| file.path).filter(|p| !p.ends_with("/SKILL.md"));
+skills.push(Input {
                 name: entry.name.to_string(),
                 description: entry.description.clone(),
                 body: skill.instructions().to_owned().into(),
-                resources: skill.resources().map(|file| read(file.path)).collect(),
+                resources: own.map(read).collect(),
             });
         }
         Self(skills)
@@ -71,13 +72,24 @@ impl Real {
         skills[skills.len() * percentile / 100].clone()
     }
 
-    /// A skill with `texts` real bodies as files, and `images` files of 100 KB that don't compress.
-    pub fn generated(&self, texts: usize, images: usize) -> Input {
-        let text = |(n, skill): (usize, &Input)| (format!("references/{n}.md"), skill.body.clone());
+    /// Several megabytes in 83 files: real text, and 15 images of 100 KiB that don't compress.
+    pub fn large(&self) -> Input {
         let noise = |image, block| <[u8; 32]>::from(Digest::of(format!("{image} {block}")));
-        let image = |n| (format!("assets/{n}.png"), (0..3125).flat_map(|b| noise(n, b)).collect());
-        let texts = self.0.iter().cycle().take(texts).enumerate().map(text);
-        Input { resources: texts.chain((0..images).map(image)).collect(), ..self.at(50) }
+        let image = |n| (format!("assets/{n}.png"), (0..3200).flat_map(|b| noise(n, b)).collect());
+        Input { resources: self.texts(67, 6).chain((0..15).map(image)).collect(), ..self.at(50) }
+    }
+
+    pub fn thousand_files(&self) -> Input {
+        Input { resources: self.texts(999, 1).collect(), ..self.at(50) }
+    }
+
+    fn texts(&self, files: usize, bodies_each: usize) -> impl Iterator<Item = (String, Bytes)> {
+        self.0.chunks(bodies_each).cycle().take(files).enumerate().map(|(n, skills)| {
+            let mut text: Vec<_> = skills.iter().flat_map(|skill| skill.body.to_vec()).collect();
+            // The SDK's cache refuses an archive with over 26 KB of padding.
+            text.resize(text.len().next_multiple_of(512), b'\n');
+            (format!("references/{n}.md"), text.into())
+        })
     }
 
     /// `size` skills, each a real one under a name and with a last line of its own.

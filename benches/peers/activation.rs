@@ -35,7 +35,7 @@ struct Theirs {
 
 pub async fn report(real: &Real) {
     let mut columns = Vec::new();
-    for skill in [real.at(50), real.at(95), real.generated(400, 15), real.generated(999, 0)] {
+    for skill in [real.at(50), real.at(95), real.large(), real.thousand_files()] {
         columns.push(column(&skill, &origin::serve(&skill, real.catalog(9))).await);
     }
     table(&["skillbelt / SDK / ratio", "Typical", "95th percentile", "Large", "Many files"]);

@@ -14,7 +14,7 @@ use crate::{child, client};
 const SESSIONS: usize = 1000;
 
 pub fn report(real: &Real) {
-    let skill = real.generated(400, 15);
+    let skill = real.large();
     let (url, name) = (origin::serve(&skill, real.catalog(999)), skill.name);
     table(&["1,000 concurrent sessions", ""]);
     println!(
