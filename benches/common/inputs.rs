@@ -55,7 +55,7 @@ impl Real {
             let skill = session.activate(entry.id()).await.unwrap();
             let read = |path: &str| (path.to_owned(), skill.read_bytes(path).unwrap());
             let own = skill.resources().map(|file| file.path).filter(|p| !p.ends_with("/SKILL.md"));
-skills.push(Input {
+            skills.push(Input {
                 name: entry.name.to_string(),
                 description: entry.description.clone(),
                 body: skill.instructions().to_owned().into(),

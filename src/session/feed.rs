@@ -29,16 +29,17 @@ pub(super) struct Feed {
 }
 
 struct State {
-    scopes: LruCache<Scope, Arc<tokio::sync::Mutex<Slot>>>,
+    scopes: LruCache<Scope, Arc<Slot>>,
     /// No catalog confirmed before this is fresh.
     refreshed: SystemTime,
 }
 
+/// One scope's catalog.
 #[derive(Default)]
 struct Slot {
-    known: Option<Known>,
-    /// When the latest check began, and what came of it.
-    checked: Option<(Instant, Result<Current>)>,
+    known: Mutex<Option<Arc<Known>>>,
+    /// Held for a check. Has when the latest one began, and what came of it.
+    checked: tokio::sync::Mutex<Option<(Instant, Result<Current>)>>,
 }
 
 #[derive(Clone)]
@@ -46,6 +47,12 @@ pub(super) struct Current {
     pub inventory: Arc<Inventory>,
     pub stale: bool,
     pub warning: Option<Diagnostic>,
+}
+
+impl Current {
+    fn of(known: &Known) -> Self {
+        Self { inventory: known.inventory.clone(), stale: false, warning: None }
+    }
 }
 
 impl Feed {
@@ -76,78 +83,92 @@ impl Feed {
             let mut state = lock(&self.state);
             (state.scopes.get_or_insert(scope.clone(), Arc::default).clone(), state.refreshed)
         };
-        let mut slot = slot.lock().await;
-        let key = || Digest::of_parts([self.identity.to_hex(), format!("{scope:?}")]);
-        let cache = loader.cache_for(self);
-        if let (Some(cache), None, None) = (cache, &slot.known, &slot.checked) {
-            slot.known = record::load(cache, key()).await;
-        }
-
-        if !refresh {
-            if let Some(known) = slot.known.as_ref().filter(|known| known.is_fresh(refreshed)) {
-                return Ok(Current {
-                    inventory: known.inventory.clone(),
-                    stale: false,
-                    warning: None,
-                });
-            }
-            // A check that began after we arrived is as good as our own, so a crowd shares one.
-            if let Some((_, outcome)) = slot.checked.as_ref().filter(|(began, _)| *began > arrived)
-            {
-                return outcome.clone();
-            }
-        }
-
-        let (began, now) = (Instant::now(), SystemTime::now());
-        let bypass = refresh || slot.known.as_ref().is_some_and(|known| known.checked < refreshed);
-        let query = Query {
-            known: slot.known.as_ref().map(|known| known.revision.as_str()),
-            scope: scope.as_deref(),
-            refresh: bypass,
-            limits: loader.limits,
+        let fresh = || {
+            let known = lock(&slot.known);
+            known.as_deref().filter(|known| !refresh && known.is_fresh(refreshed)).map(Current::of)
         };
+        if let Some(current) = fresh() {
+            return Ok(current);
+        }
+        // Boxed, so that the sessions that never get here don't carry its state.
+        Box::pin(async {
+            let mut checked = slot.checked.lock().await;
+            let is_first = checked.is_none() && lock(&slot.known).is_none();
+            if let Some(cache) = loader.cache_for(self).filter(|_| is_first) {
+                let stored = record::load(cache, self.key(scope)).await;
+                *lock(&slot.known) = stored.map(Arc::new);
+            }
+            match (fresh(), &*checked) {
+                (Some(current), _) => return Ok(current),
+                // A check that began after we arrived is as good as our own, so a crowd shares one.
+                (_, Some((began, outcome))) if !refresh && *began > arrived => {
+                    return outcome.clone();
+                }
+                _ => {}
+            }
+
+            let (mut began, before) = (Instant::now(), lock(&slot.known).clone());
+            let bypass = refresh || before.as_ref().is_some_and(|known| known.checked < refreshed);
+            let outcome = match self.check(loader, scope, &slot, bypass).await {
+                Err(error) if error.is_outage() => {
+                    // Whoever waited for it shares it, instead of waiting out a second timeout.
+                    began = Instant::now();
+                    self.fall_back(before.as_deref().filter(|_| !refresh), error)
+                }
+                outcome => outcome,
+            };
+            let outcome = outcome.map_err(|e| e.at(format_args!("source `{}`", self.name)));
+            *checked = Some((began, outcome.clone()));
+            outcome
+        })
+        .await
+    }
+
+    /// Asks the source, and keeps the answer in `slot` and in the cache.
+    async fn check(
+        &self,
+        loader: &Loader,
+        scope: &Scope,
+        slot: &Slot,
+        refresh: bool,
+    ) -> Result<Current> {
+        let (before, now) = (lock(&slot.known).clone(), SystemTime::now());
+        let known = before.as_ref().map(|known| known.revision.as_str());
+        let query = Query { known, scope: scope.as_deref(), refresh, limits: loader.limits };
         let mut listed = self.source.list(query).await;
-        // Whoever waited for an outage shares it, instead of waiting out a second timeout.
-        let began =
-            if listed.as_ref().is_err_and(Error::is_outage) { Instant::now() } else { began };
+
+        let cache = loader.cache_for(self);
         if let (Some(cache), Ok(listing)) = (cache, &mut listed) {
             for (digest, bytes) in listing.artifacts.drain(..) {
                 cache.put(Key::Artifact(digest), bytes).await.ok();
             }
         }
-        let was_stored = slot.known.as_ref().is_some_and(|known| known.stored.is_some());
-        let outcome =
-            match listed.and_then(|listing| Known::after(slot.known.as_ref(), listing, now)) {
-                Ok(mut known) => {
-                    let saved = match cache {
-                        Some(cache) if known.retention == Retention::Cache => {
-                            record::save(cache, key(), &mut known).await
-                        }
-                        Some(cache) if was_stored => record::forget(cache, key()).await,
-                        _ => Ok(()),
-                    };
-                    let inventory = slot.known.insert(known).inventory.clone();
-                    Ok(Current {
-                        inventory,
-                        stale: false,
-                        warning: saved.err().map(Loader::cache_warning),
-                    })
-                }
-                Err(error) if error.is_outage() => {
-                    self.fall_back(slot.known.as_ref().filter(|_| !refresh), error)
-                }
-                Err(error) => {
-                    // A source that has refused us must not be remembered as it was before.
-                    slot.known = None;
-                    if let Some(cache) = cache.filter(|_| was_stored) {
-                        record::forget(cache, key()).await.ok();
-                    }
-                    Err(error)
-                }
-            };
-        let outcome = outcome.map_err(|error| error.at(format_args!("source `{}`", self.name)));
-        slot.checked = Some((began, outcome.clone()));
-        outcome
+        let stored_in = cache.filter(|_| before.as_ref().is_some_and(|k| k.stored.is_some()));
+        let forget = async || match stored_in {
+            Some(cache) => record::forget(cache, self.key(scope)).await,
+            None => Ok(()),
+        };
+        match listed.and_then(|listing| Known::after(before.as_deref(), listing, now)) {
+            Ok(mut known) => {
+                let saved = match cache.filter(|_| known.retention == Retention::Cache) {
+                    Some(cache) => record::save(cache, self.key(scope), &mut known).await,
+                    None => forget().await,
+                };
+                let warning = saved.err().map(Loader::cache_warning);
+                Ok(Current { warning, ..Current::of(lock(&slot.known).insert(known.into())) })
+            }
+            Err(error) if error.is_outage() => Err(error),
+            Err(error) => {
+                // A source that has refused us must not be remembered as it was before.
+                *lock(&slot.known) = None;
+                forget().await.ok();
+                Err(error)
+            }
+        }
+    }
+
+    fn key(&self, scope: &Scope) -> Digest {
+        Digest::of_parts([self.identity.to_hex(), format!("{scope:?}")])
     }
 
     fn fall_back(&self, known: Option<&Known>, error: Error) -> Result<Current> {
@@ -162,6 +183,6 @@ impl Feed {
         let message =
             format!("source `{}`: {error}; using its catalog from {shown} ago", self.name);
         let warning = Some(Diagnostic::warning("catalog_stale", message));
-        Ok(Current { inventory: known.inventory.clone(), stale: true, warning })
+        Ok(Current { stale: true, warning, ..Current::of(known) })
     }
 }

@@ -78,7 +78,7 @@ impl SessionBuilder {
                 Ok(current) => {
                     stale |= current.stale;
                     warnings.extend(current.warning);
-                    parts.push((feed.name.clone(), current.inventory));
+                    parts.push((&*feed.name, current.inventory));
                 }
                 Err(error) => {
                     warnings.push(error.clone().into());
@@ -112,12 +112,10 @@ impl fmt::Debug for SessionBuilder {
 }
 
 /// The latest merged catalog for each list of sources and scope.
-pub(super) struct Views(Mutex<LruCache<(Sources, Scope), Arc<View>>>);
-
-type Sources = Vec<Arc<str>>;
+pub(super) struct Views(Mutex<LruCache<(Vec<String>, Scope), Arc<View>>>);
 
 struct View {
-    parts: Vec<(Arc<str>, Arc<Inventory>)>,
+    parts: Vec<(String, Arc<Inventory>)>,
     catalog: OnceCell<Arc<Catalog>>,
 }
 
@@ -130,16 +128,18 @@ impl Default for Views {
 impl Views {
     async fn merged(
         &self,
-        parts: Vec<(Arc<str>, Arc<Inventory>)>,
+        parts: Vec<(&str, Arc<Inventory>)>,
         scope: &Scope,
     ) -> Result<Arc<Catalog>> {
-        let key = (parts.iter().map(|(name, _)| name.clone()).collect(), scope.clone());
+        let key = (parts.iter().map(|(name, _)| name.to_string()).collect(), scope.clone());
         let is_current = |view: &&Arc<View>| {
             view.parts.iter().zip(&parts).all(|(old, new)| Arc::ptr_eq(&old.1, &new.1))
         };
         let view = {
             let mut views = lock(&self.0);
             views.get(&key).filter(is_current).cloned().unwrap_or_else(|| {
+                let parts =
+                    parts.iter().map(|(name, part)| (name.to_string(), part.clone())).collect();
                 let view = Arc::new(View { parts, catalog: OnceCell::new() });
                 views.put(key, view.clone());
                 view

@@ -83,7 +83,12 @@ impl Manifest {
 /// Joins lines and drops control characters, so that a description can't pose as a second entry.
 pub(crate) fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    let mut line = String::with_capacity(text.len());
+    for word in words.filter(|word| !word.is_empty()) {
+        line.extend([word, " "]);
+    }
+    line.pop();
+    line
 }
 
 fn invalid(message: &str, line: usize) -> Diagnostic {
