@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::pack::{Packed, Packer};
 use crate::catalog::{Entry, index, parse_version};
-use crate::error::{Diagnostic, Result, Severity};
+use crate::error::{Diagnostic, ErrorCode, Result, Severity};
 use crate::session::{CONCURRENCY, Session};
 use crate::skill::SkillName;
 
@@ -35,6 +35,10 @@ impl Site {
     /// A skill that can't be loaded is left out with a warning. A source that is down is an error,
     /// because publishing without its skills would withdraw them.
     pub async fn build(session: &Session, progress: impl FnMut(usize, usize)) -> Result<Self> {
+        if let Some(stale) = session.warnings().find(|warning| warning.code == "catalog_stale") {
+            let message = format!("an old catalog can't be published: {stale}");
+            return Err(ErrorCode::OriginUnavailable.error(message));
+        }
         Self::build_with(&Packer::default(), session, progress).await
     }
 

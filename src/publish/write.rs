@@ -49,8 +49,11 @@ impl Site {
 
     fn withdrawn(&self, old: &Prior) -> Vec<Diagnostic> {
         let warn = |entry: &crate::Entry| {
-            let now = self.skills.get(&entry.name).into_iter().flat_map(|listed| listed.releases());
-            let kept: HashSet<_> = now.filter_map(|release| release.version.as_deref()).collect();
+            let Some(now) = self.skills.get(&entry.name) else {
+                let message = format!("`{}` is no longer published", entry.name);
+                return Some(Diagnostic::warning("release_withdrawn", message));
+            };
+            let kept: HashSet<_> = now.releases().filter_map(|r| r.version.as_deref()).collect();
             let versions = entry.releases().filter_map(|release| release.version.as_deref());
             let gone: Vec<_> = versions.filter(|version| !kept.contains(version)).collect();
             let message = format!("`{}` {} is no longer published", entry.name, gone.join(", "));

@@ -1,6 +1,6 @@
 //! Any session's skills as a live origin: each request for the index sees the sources as they are.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 
@@ -18,7 +18,7 @@ use tokio::net::TcpListener;
 use tokio::time::Instant;
 
 use crate::catalog::{Entry, index};
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::{Diagnostic, Error, ErrorCode, Result, Severity};
 use crate::publish::{Packed, Packer, Site};
 use crate::session::{Session, SessionBuilder};
 use crate::skill::Digest;
@@ -29,11 +29,18 @@ const MAX_RETIRED: usize = 256;
 
 /// Serves the skills that `session` opens on, until the future is dropped. It asks for no
 /// credentials. On a loopback address it answers only requests that are addressed to one.
-pub async fn serve_origin(listener: TcpListener, session: SessionBuilder) -> Result<()> {
+///
+/// `report` hears of each new fault that costs clients a skill or an answer.
+pub async fn serve_origin(
+    listener: TcpListener,
+    session: SessionBuilder,
+    report: impl Fn(&Diagnostic) + Send + Sync + 'static,
+) -> Result<()> {
     let failed = |error| ErrorCode::Io.error(error);
     let artifacts = Artifacts { current: HashMap::new(), retired: lru(MAX_RETIRED) };
-    let (packer, latest) = Default::default();
-    let origin = Arc::new(Live { session, packer, latest, artifacts: Mutex::new(artifacts) });
+    let (packer, latest, faults) = Default::default();
+    let (artifacts, report) = (Mutex::new(artifacts), Box::new(report));
+    let origin = Arc::new(Live { session, packer, latest, artifacts, report, faults });
     let mut router = Router::new()
         .route(&format!("/{}/index.json", index::FOLDER), get(index))
         .route(&format!("/{}/artifacts/{{name}}", index::FOLDER), get(artifact))
@@ -50,6 +57,9 @@ struct Live {
     packer: Packer,
     latest: tokio::sync::Mutex<Option<Built>>,
     artifacts: Mutex<Artifacts>,
+    report: Box<dyn Fn(&Diagnostic) + Send + Sync>,
+    /// Those that still stood when last looked for.
+    faults: Mutex<HashSet<String>>,
 }
 
 struct Built {
@@ -91,6 +101,7 @@ impl Live {
 
     async fn build(&self, session: &Session) -> Result<Index> {
         let site = Site::build_with(&self.packer, session, |_, _| {}).await?;
+        self.note(site.warnings());
         let (current, index) = blocking(move || {
             let current = site.artifacts().map(|packed| (packed.file_name(), packed.clone()));
             let json = Bytes::from(site.index());
@@ -107,6 +118,22 @@ impl Live {
         Ok(index)
     }
 
+    fn note(&self, findings: &[Diagnostic]) {
+        let errors = || findings.iter().filter(|finding| finding.severity == Severity::Error);
+        let known = std::mem::replace(
+            &mut *lock(&self.faults),
+            errors().map(ToString::to_string).collect(),
+        );
+        errors().filter(|error| !known.contains(&error.to_string())).for_each(&self.report);
+    }
+
+    /// The reason is the operator's business, not the client's.
+    fn unavailable(&self, error: Error) -> Response {
+        let code = error.code().as_str();
+        self.note(&[error.into()]);
+        (StatusCode::SERVICE_UNAVAILABLE, code).into_response()
+    }
+
     fn artifact(&self, name: &str) -> Option<Arc<Packed>> {
         let artifacts = lock(&self.artifacts);
         artifacts.current.get(name).or(artifacts.retired.peek(name)).cloned()
@@ -116,7 +143,7 @@ impl Live {
 async fn index(State(origin): State<Arc<Live>>, asked: HeaderMap) -> Response {
     let Index { json, etag } = match origin.index().await {
         Ok(index) => index,
-        Err(error) => return unavailable(&error),
+        Err(error) => return origin.unavailable(error),
     };
     let headers = [(ETAG, &*etag), (CACHE_CONTROL, "no-cache"), (CONTENT_TYPE, "application/json")];
     match asked.get(IF_NONE_MATCH).and_then(|tags| tags.to_str().ok()) {
@@ -130,17 +157,11 @@ async fn artifact(State(origin): State<Arc<Live>>, Path(name): Path<String>) -> 
     if origin.artifact(&name).is_none()
         && let Err(error) = origin.index().await
     {
-        return unavailable(&error);
+        return origin.unavailable(error);
     }
     let Some(packed) = origin.artifact(&name) else { return StatusCode::NOT_FOUND.into_response() };
     let headers = [(CONTENT_TYPE, packed.form().2), (CACHE_CONTROL, "max-age=31536000, immutable")];
     (headers, packed.bytes.clone()).into_response()
-}
-
-/// The reason is the operator's business, not the client's.
-fn unavailable(error: &Error) -> Response {
-    tracing::error!(code = %error.code(), "{error}");
-    (StatusCode::SERVICE_UNAVAILABLE, error.code().as_str()).into_response()
 }
 
 /// Otherwise a web page could read the skills, by pointing its own name at this machine.

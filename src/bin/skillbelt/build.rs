@@ -23,11 +23,11 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
-    let session = context.open(&context.skills().await?).await?;
+    let session = context.only_selected().await?;
     let mut site = Site::build(&session, progress::bar("Packing")).await?;
-    if site.skills().next().is_none() && context.sources.is_empty() {
+    if site.skills().next().is_none() {
         site.warnings().iter().for_each(output::warn);
-        let message = "there are no skills to publish; name their folder with --source";
+        let message = "there are no skills to publish; check --source";
         return Err(Error::new(ErrorCode::SkillNotFound, message));
     }
     if let Some(prior) = args.prior {

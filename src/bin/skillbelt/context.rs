@@ -39,7 +39,7 @@ pub struct Context {
     scope: Option<String>,
     /// Use exactly the releases in the lock file
     #[arg(long, global = true)]
-    locked: bool,
+    pub locked: bool,
     /// The lock file [default: skillbelt.lock, or skillbelt.AGENT.lock, beside the config]
     #[arg(long, global = true, value_name = "FILE")]
     lock_file: Option<PathBuf>,
@@ -133,13 +133,28 @@ impl Context {
         self.toolkit(|policy| policy.eager(no_eager).budget(usize::MAX)).await.map(Some)
     }
 
+    /// A session whose catalog has only the releases that the agent, or the lock, selects.
+    pub async fn only_selected(&self) -> Result<Session> {
+        let Some(selection) = self.selection().await? else {
+            return self.open(&self.skills().await?).await;
+        };
+        let (session, pins) = (self.session(&self.skills().await?)?, selection.snapshot().await?);
+        Ok(Toolkit::builder(session).locked(&pins).await?.session().clone())
+    }
+
     /// Activates `NAME[@RANGE]`.
     pub async fn skill(&self, reference: &str) -> Result<(Session, Skill)> {
         let session = match self.selection().await? {
-            Some(toolkit) if !reference.contains(['@', '/']) => {
-                return Ok((toolkit.session().clone(), toolkit.activate(reference).await?));
+            Some(toolkit) => {
+                let (session, id) =
+                    (toolkit.session(), reference.split('@').next().unwrap_or_default());
+                let is_offered =
+                    toolkit.skills().any(|(entry, _)| Some(entry) == session.catalog().get(id));
+                if !is_offered || !reference.contains(['@', '/']) {
+                    return Ok((session.clone(), toolkit.activate(id).await?));
+                }
+                session.clone()
             }
-            Some(toolkit) => toolkit.session().clone(),
             None => self.open(&self.skills().await?).await?,
         };
         let skill = progress::spin("Downloading", session.activate(reference)).await?;

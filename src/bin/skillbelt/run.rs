@@ -59,7 +59,9 @@ A local server needs none. With no key, base URL or model, a scripted model answ
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
     let model = args.model.choose()?;
-    let toolkit = args.options.toolkit(context, args.model.model.as_deref()).await?;
+    // The budget must hold for the model that is asked, whichever the config names.
+    let name = (!model.is_scripted()).then(|| model.name());
+    let toolkit = args.options.toolkit(context, name).await?;
     let agent = model.middleware(toolkit).max_rounds(args.max_rounds);
     let (request, is_for_person) = (model.request(&args.task), !context.json);
     if is_for_person {

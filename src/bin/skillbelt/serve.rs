@@ -20,6 +20,11 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, Args { port, bind }: Args) -> Result<()> {
+    if context.agent.is_some() || context.locked {
+        let message =
+            "`serve` follows whole sources; for one agent's skills or a lock's, use `build`";
+        return Err(Error::new(ErrorCode::ConfigurationInvalid, message));
+    }
     let sessions = context.session(&context.skills().await?)?;
     let session = sessions.clone().await?;
     output::warn_of_catalog(&session);
@@ -32,5 +37,5 @@ pub async fn run(context: &Context, Args { port, bind }: Args) -> Result<()> {
         true => output::json(&json!({ "url": url, "skills": skills })),
         false => output::line(format_args!("Serving {} at {url}", count(skills, "skill"))),
     }
-    skillbelt::server::serve_origin(listener, sessions).await
+    skillbelt::server::serve_origin(listener, sessions, output::warn).await
 }

@@ -16,7 +16,10 @@ pub struct Args {
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
     let skills = context.skills_from(&[context.sources.clone(), args.urls].concat()).await?;
-    let session = context.session(&skills)?.refresh().await?;
+    let session = match context.locked {
+        true => context.only_selected().await?,
+        false => context.session(&skills)?.refresh().await?,
+    };
     let Verified { releases, findings, .. } =
         publish::verify(&session, progress::bar("Checking")).await;
     let errors: Vec<_> = findings.iter().filter(|f| f.severity == Severity::Error).collect();

@@ -179,8 +179,7 @@ impl ConfigFile {
 
 impl Skills {
     /// These sources, with all that has been read from them, under the agents of `other`.
-    #[must_use]
-    pub fn with_agents_of(&self, other: &Self) -> Self {
+    pub(crate) fn with_agents_of(&self, other: &Self) -> Self {
         Self { agents: other.agents.clone(), ..self.clone() }
     }
 }

@@ -73,6 +73,11 @@ impl Checkout {
                     continue;
                 }
             };
+            let manifest = Path::new(entry.file.as_deref().unwrap_or_default());
+            self.inventory.warnings.extend(artifact.warnings.into_iter().map(|warning| {
+                let file = manifest.with_file_name(warning.file.as_deref().unwrap_or_default());
+                warning.in_file(file.display())
+            }));
             bytes += artifact.bytes.len() as u64;
             if bytes > MAX_BYTES {
                 return Err(too_large("the size of its skills", MAX_BYTES));

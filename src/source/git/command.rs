@@ -3,6 +3,7 @@
 
 use std::path::Path;
 use std::process::Stdio;
+use std::time::Duration;
 
 use tempfile::TempDir;
 use tokio::process::Command;
@@ -17,10 +18,11 @@ const ATTRIBUTES: &str = "* -text -eol -filter -ident -working-tree-encoding\n";
 pub(super) struct Scratch<'a> {
     folder: TempDir,
     url: &'a str,
+    timeout: Duration,
 }
 
 impl<'a> Scratch<'a> {
-    pub(super) async fn new(url: &'a str) -> Result<Self> {
+    pub(super) async fn new(url: &'a str, timeout: Duration) -> Result<Self> {
         let create = || {
             let folder = tempfile::Builder::new().prefix("skillbelt-git-").tempdir()?;
             let git = folder.path().join(".git");
@@ -31,7 +33,7 @@ impl<'a> Scratch<'a> {
             std::fs::write(git.join("info").join("attributes"), ATTRIBUTES).map(|()| folder)
         };
         let folder = blocking(move || create().map_err(|e| Error::io(&std::env::temp_dir(), e)));
-        Ok(Self { folder: folder.await?, url })
+        Ok(Self { folder: folder.await?, url, timeout })
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -53,6 +55,9 @@ impl<'a> Scratch<'a> {
             .current_dir(self.path())
             .env("GIT_DIR", self.path().join(".git"))
             .envs([("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C"), ("SKILLBELT_GIT_URL", self.url)])
+            // Its HTTP helper outlives a `git` that is killed, so it must give up by itself.
+            .env("GIT_HTTP_LOW_SPEED_LIMIT", "100")
+            .env("GIT_HTTP_LOW_SPEED_TIME", (self.timeout.as_secs().min(3600) + 1).to_string())
             .env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file")
             .args([
                 "--config-env=remote.origin.url=SKILLBELT_GIT_URL",

@@ -36,7 +36,7 @@ impl Git {
     pub fn new(spec: &str) -> Result<Self> {
         let (url, fragment) = spec.trim().rsplit_once('#').unwrap_or((spec.trim(), ""));
         let (reference, subfolder) = fragment.split_once(':').unwrap_or((fragment, ""));
-        let is_odd = |c: char| c.is_whitespace() || c.is_control() || "*?[\\^~@".contains(c);
+        let is_odd = |c: char| c.is_whitespace() || c.is_control() || "*?[\\^~{".contains(c);
         if url.is_empty() || reference.starts_with(['-', '+']) || reference.contains(is_odd) {
             let message = "a git source is `URL`, `URL#REF` or `URL#REF:FOLDER`";
             return Err(ErrorCode::ConfigurationInvalid.error(message));
@@ -138,7 +138,7 @@ impl Source for Git {
 
     async fn list(&self, query: Query<'_>) -> Result<Listing> {
         let listing = self.in_time(async {
-            let scratch = Scratch::new(&self.url).await?;
+            let scratch = Scratch::new(&self.url, self.timeout).await?;
             let (commit, name) = self.resolve(&scratch).await?;
             if query.known == Some(&commit) {
                 return Ok(Listing::unchanged(commit));
@@ -164,7 +164,7 @@ impl Source for Git {
             let mut latest = self.latest.lock().await;
             let commit = release.location.lines().nth(1).filter(|commit| is_commit(commit));
             if let (None, Some(commit)) = (latest.as_ref().and_then(find), commit) {
-                let scratch = Scratch::new(&self.url).await?;
+                let scratch = Scratch::new(&self.url, self.timeout).await?;
                 *latest = Some(self.checkout(scratch, commit, *limits).await?);
             }
             let gone = || ErrorCode::VersionUnavailable.error("that commit has no such release");

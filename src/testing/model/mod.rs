@@ -93,6 +93,11 @@ impl Model {
         matches!(self.backend, Backend::Scripted(_))
     }
 
+    /// What its server calls it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// A middleware that knows this model's API and name.
     pub fn middleware(&self, toolkit: Toolkit) -> Middleware {
         Middleware::new(toolkit, self.api).model(&self.name)

@@ -58,11 +58,12 @@ async fn a_repository_is_a_conforming_source() {
 async fn a_branch_tag_commit_or_folder_can_be_named() {
     let repository = Repository::new();
     let first = repository.commit("skills/howdy", "One.");
-    repository.git(&["tag", "--annotate", "--message=v1", "v1"]);
+    repository.git(&["tag", "--annotate", "--message=v1", "skills@1"]);
     repository.git(&["branch", "stable"]);
     repository.commit("skills/howdy", "Two.");
     repository.commit("drafts/other", "Draft.");
-    let refs = [("", "Two."), ("#v1", "One."), ("#stable", "One."), (&format!("#{first}"), "One.")];
+    let refs =
+        [("", "Two."), ("#skills@1", "One."), ("#stable", "One."), (&format!("#{first}"), "One.")];
     for (fragment, body) in refs {
         assert_eq!(task(&repository.client(fragment), "howdy").await.unwrap(), body, "{fragment}");
     }
@@ -118,6 +119,19 @@ async fn a_servers_refusal_is_told_from_an_outage_without_showing_the_password()
     }
 }
 
+#[tokio::test]
+async fn a_silent_server_times_out_and_is_left_alone() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let source = Git::new(&format!("http://{}/skills.git", listener.local_addr().unwrap()));
+    let client = client(source.unwrap().timeout(Duration::from_secs(2))).build().unwrap();
+    assert_eq!(code(client.session("team").await), ErrorCode::RequestTimeout);
+    let (mut stream, _) = listener.accept().await.unwrap();
+    let mut sink = tokio::io::sink();
+    let closed =
+        tokio::time::timeout(Duration::from_secs(60), tokio::io::copy(&mut stream, &mut sink));
+    assert!(closed.await.is_ok());
+}
+
 #[cfg(unix)]
 #[tokio::test]
 async fn a_link_cannot_reach_this_machines_files() {
@@ -125,9 +139,12 @@ async fn a_link_cannot_reach_this_machines_files() {
     machine.skill("private", "Not theirs to read.");
     std::os::unix::fs::symlink(machine.path("private"), repository.0.path("private")).unwrap();
     repository.commit("howdy", "One.");
+    std::os::unix::fs::symlink("../NOTES.md", repository.0.path("howdy/notes.md")).unwrap();
+    repository.0.file("NOTES.md", "Outside the skill.");
+    repository.commit("howdy", "Two.");
     let session = open(&repository.client("")).await;
     assert_eq!(names(&session), ["howdy"]);
-    assert!(session.warnings().any(|warning| warning.code == "file_omitted"));
+    assert_eq!(session.warnings().filter(|warning| warning.code == "file_omitted").count(), 2);
 }
 
 #[test]

@@ -75,7 +75,43 @@ fn a_build_that_would_change_or_lose_a_release_changes_nothing() {
     assert!(tree.failure(&again).starts_with("error[conflict]"));
     tree.file("skills/howdy/SKILL.md", b"\xff\x00\xfe");
     assert!(tree.failure(&again).starts_with("error[skill_invalid]"));
+    let from_nothing = tree.failure(&[&again[..], &["--source", "library:typo"]].concat());
+    assert!(from_nothing.starts_with("error[skill_not_found]"));
     assert!(contents(&tree, "site") == before);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_stale_catalog_is_not_published() {
+    let (host, tree) = (Host::start().await, Tree::new());
+    host.publish("howdy", "Hi.");
+    let build = ["build", "--out", "site", "--source", &host.url, "--stale", "1h"];
+    tree.json(&build);
+    host.fail(Some(503));
+    assert!(tree.failure(&build).contains("an old catalog can't be published"));
+}
+
+#[test]
+fn an_agent_or_a_lock_decides_what_is_published_and_shown() {
+    let tree = Tree::new();
+    release(&tree, "1.0.0");
+    tree.skill("skills/secret", "Hush.")
+        .file("skillbelt.yaml", "agents: { bot: { skills: [howdy] } }");
+    tree.json(&["build", "--out", "site"]);
+    let built = tree.json(&["build", "--out", "site", "--agent", "bot"]);
+    assert_eq!(built["warnings"][0]["message"], "`secret` is no longer published");
+    assert_eq!((versions(&tree, "site"), contents(&tree, "site").len()), (vec!["1.0.0".into()], 2));
+    assert!(tree.failure(&["serve", "--agent", "bot"]).starts_with("error[configuration_invalid]"));
+    for reference in ["secret", "secret@*", "default/secret"] {
+        let refusal = tree.failure(&["show", reference, "--agent", "bot"]);
+        assert!(refusal.starts_with("error[skill_not_found]"), "{refusal}");
+    }
+    assert_eq!(tree.json(&["show", "default/howdy@1", "--agent", "bot"])["version"], "1.0.0");
+
+    tree.json(&["lock"]);
+    release(&tree, "2.0.0");
+    for command in [&["build", "--out", "site", "--locked"][..], &["verify", "--locked"]] {
+        assert!(tree.failure(command).starts_with("error[digest_mismatch]"));
+    }
 }
 
 #[test]
@@ -110,6 +146,23 @@ async fn serve_follows_edits_and_leaves_out_ignored_and_private_files() {
     let http = reqwest::Client::builder().no_proxy().build().unwrap();
     let foreign = http.get(format!("{url}{INDEX}")).header("host", "other.example").send();
     assert_eq!(foreign.await.unwrap().status(), 403);
+}
+
+#[tokio::test]
+async fn a_live_origin_reports_each_fault_once() {
+    let (tree, (said, heard)) = (Tree::new(), std::sync::mpsc::channel());
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let origin = Origin::new(format!("http://{}", listener.local_addr().unwrap())).unwrap();
+    let report = move |fault: &skillbelt::Diagnostic| said.send(fault.code.clone()).unwrap();
+    tokio::spawn(skillbelt::server::serve_origin(listener, tree.client().session("here"), report));
+
+    let client = client(origin).build().unwrap();
+    tree.skill("whole", "Hi.").file("broken/SKILL.md", b"\xff\x00");
+    open(&client).await;
+    open(&client).await;
+    std::fs::remove_dir_all(tree.root()).unwrap();
+    assert!(client.session("team").await.is_err());
+    assert_eq!(heard.try_iter().collect::<Vec<_>>(), ["skill_invalid", "configuration_invalid"]);
 }
 
 #[tokio::test(flavor = "multi_thread")]
