@@ -57,8 +57,7 @@ mod toolkit;
 mod yaml;
 
 pub use catalog::{Catalog, Entry, Release};
-#[cfg(feature = "server")]
-pub use config::{AgentSkills, Chosen, ConfigFile};
+
 pub use config::{NamedSource, Skills, SkillsBuilder};
 pub use delivery::{Decision, Delivery, Overflow, Plan, Policy};
 pub use error::{Diagnostic, Error, ErrorCode, Result, Severity};

@@ -5,3 +5,5 @@ mod studio;
 
 pub use origin::serve_origin;
 pub use studio::{Studio, StudioBuilder};
+
+pub use crate::config::{AgentSkills, Chosen, ConfigFile};

@@ -13,6 +13,8 @@ pub(crate) const MANIFEST: &str = "SKILL.md";
 
 const MAX_LEN: usize = 1024;
 
+pub(crate) const IGNORE_FILE: &str = ".skillignore";
+
 pub(crate) fn is_manifest(file_name: &str) -> bool {
     file_name.eq_ignore_ascii_case(MANIFEST)
 }
@@ -22,7 +24,7 @@ pub(crate) fn is_manifest(file_name: &str) -> bool {
 pub(crate) fn is_private(file_name: &str) -> bool {
     #[rustfmt::skip]
     const NAMES: &[&str] = &[
-        ".git", ".hg", ".svn", ".bzr", ".jj", ".skillbelt", ".skillignore",
+        ".git", ".hg", ".svn", ".bzr", ".jj", ".skillbelt", IGNORE_FILE,
         "node_modules", "__pycache__", ".venv", "__macosx", ".ds_store", "thumbs.db", "desktop.ini",
         ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials",
         ".ssh", ".aws", ".gnupg", ".kube", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519",

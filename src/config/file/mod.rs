@@ -22,7 +22,7 @@ use crate::sync::blocking;
 /// keys stay as they are. A change that can't be made without altering another value is refused.
 ///
 /// ```
-/// use skillbelt::{Chosen, ConfigFile};
+/// use skillbelt::server::{Chosen, ConfigFile};
 ///
 /// # #[tokio::main] async fn main() -> skillbelt::Result<()> {
 /// # let folder = tempfile::tempdir().unwrap();

@@ -1,18 +1,18 @@
-//! Files that were picked from a folder, held to the rules of that folder.
+//! Files that were picked or packed from a folder, held to the rules of that folder.
 
 use std::collections::HashMap;
 use std::path::Path;
 
-use bytes::Bytes;
-
 use crate::error::{ErrorCode, Result};
-use crate::skill::{File, Files, Limits, Quota, ResourcePath, ignore_rules, is_manifest};
+use crate::skill::{
+    File, Files, IGNORE_FILE, Limits, Quota, ResourcePath, ignore_rules, is_manifest,
+};
 
-pub(super) fn gather(given: Vec<(ResourcePath, Bytes)>) -> Result<Files> {
+pub(super) fn gather(given: Vec<(ResourcePath, File)>) -> Result<Files> {
     let mut rules = HashMap::new();
-    for (path, bytes) in &given {
+    for (path, File { bytes, .. }) in &given {
         let file = Path::new(path.as_str());
-        if let Some(folder) = file.parent().filter(|_| file.ends_with(".skillignore")) {
+        if let Some(folder) = file.parent().filter(|_| file.ends_with(IGNORE_FILE)) {
             rules.insert(folder, ignore_rules(bytes).map_err(|error| error.at(path))?);
         }
     }
@@ -30,10 +30,10 @@ pub(super) fn gather(given: Vec<(ResourcePath, Bytes)>) -> Result<Files> {
     };
 
     let (mut files, mut quota) = (Files::new(), Quota::new(&Limits::default()));
-    for (path, bytes) in &given {
+    for (path, file) in &given {
         if !path.is_private() && !is_ignored(Path::new(path.as_str())) {
-            quota.admit(bytes.len() as u64)?;
-            if files.insert(path.clone(), File::new(bytes.clone(), false)).is_some() {
+            quota.admit(file.bytes.len() as u64)?;
+            if files.insert(path.clone(), file.clone()).is_some() {
                 return Err(ErrorCode::PathInvalid.error(format_args!("`{path}` is given twice")));
             }
         }

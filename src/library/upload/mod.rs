@@ -17,7 +17,7 @@ use super::{CONCURRENCY, Draft, Revision, Status};
 use crate::catalog::Entry;
 use crate::error::{Diagnostic, Error, ErrorCode, Result, Severity};
 use crate::skill::{
-    Digest, Files, Limits, MANIFEST, Manifest, Quota, ResourcePath, SkillName, archive,
+    Digest, File, Files, Limits, MANIFEST, Manifest, Quota, ResourcePath, SkillName, archive,
     is_manifest, links, too_large,
 };
 use crate::source::{Folder, Query, Source};
@@ -64,7 +64,10 @@ impl Upload {
             let is_bare = archive::Format::of(&bytes) == archive::Format::Markdown;
             let files = archive::unpack_all(bytes, &limits).map_err(|error| error.at(&label))?;
             if !is_bare {
-                return Self::tree(&files, &format!("{label}/")).map_err(|error| error.at(label));
+                let files = loose::gather(files.into_iter().collect());
+                return files
+                    .and_then(|files| Self::tree(&files, &format!("{label}/")))
+                    .map_err(|e| e.at(label));
             }
             let mut parts = label.rsplit(['/', '\\']);
             let folder = parts.next().filter(|name| is_manifest(name)).and(parts.next());
@@ -79,7 +82,7 @@ impl Upload {
         files: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Bytes>)>,
     ) -> Result<Self> {
         let parse = |(path, bytes): (_, _)| {
-            Ok((ResourcePath::parse(AsRef::as_ref(&path))?, Into::into(bytes)))
+            Ok((ResourcePath::parse(AsRef::as_ref(&path))?, File::new(bytes, false)))
         };
         let files = files.into_iter().map(parse).collect::<Result<_>>()?;
         blocking(move || Self::tree(&loose::gather(files)?, "")).await

@@ -8,7 +8,8 @@ use serde_json::json;
 use super::browse::address;
 use super::failure::Answer;
 use super::workspace::{Current, Shared, Workspace};
-use crate::{AgentSkills, ErrorCode, Result, Toolkit};
+use crate::server::AgentSkills;
+use crate::{ErrorCode, Result, Toolkit};
 
 #[derive(Deserialize)]
 pub(super) struct Named {

@@ -59,9 +59,12 @@ pub(super) fn open(artifact: Bytes, limits: &Limits) -> Result<(Files, Vec<Diagn
     Ok((files, warnings))
 }
 
-/// Every file of an artifact that isn't private, as laid out in it.
+/// Every file of an artifact that isn't private, and each `.skillignore`, as laid out in it.
 pub(crate) fn unpack_all(artifact: Bytes, limits: &Limits) -> Result<Files> {
-    Ok(read(artifact, limits)?.finish()?.0)
+    let mut tree = read(artifact, limits)?;
+    let mut files = std::mem::take(&mut tree.ignore_files);
+    files.append(&mut tree.finish()?.0);
+    Ok(files)
 }
 
 fn read(artifact: Bytes, limits: &Limits) -> Result<Tree> {

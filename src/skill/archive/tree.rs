@@ -11,7 +11,7 @@ use tar::EntryType;
 use super::damaged;
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::path::quoted;
-use crate::skill::{File, Files, Limits, Quota, ResourcePath, too_large};
+use crate::skill::{File, Files, IGNORE_FILE, Limits, Quota, ResourcePath, too_large};
 
 /// What comes before one file in a tar archive, which its reader holds in memory whole.
 const MAX_HEADER_BYTES: u64 = 1 << 20;
@@ -20,12 +20,14 @@ pub(super) struct Tree {
     files: Files,
     /// Each link, and the path that it leads to.
     links: BTreeMap<ResourcePath, ResourcePath>,
+    pub ignore_files: Files,
     quota: Quota,
 }
 
 impl Tree {
     pub(super) fn new(limits: &Limits) -> Self {
-        Self { files: Files::new(), links: BTreeMap::new(), quota: Quota::new(limits) }
+        let (files, links, ignore_files) = Default::default();
+        Self { files, links, ignore_files, quota: Quota::new(limits) }
     }
 
     pub(super) fn add_manifest(&mut self, file: File) -> Result<()> {
@@ -113,8 +115,11 @@ impl Tree {
         if bytes.len() as u64 != size {
             return Err(damaged(format_args!("`{path}` is not the size that its header gives")));
         }
+        let file = File::new(bytes, mode & 0o100 != 0);
         if !path.is_private() {
-            self.files.insert(path, File::new(bytes, mode & 0o100 != 0));
+            self.files.insert(path, file);
+        } else if path.as_str().rsplit('/').next() == Some(IGNORE_FILE) {
+            self.ignore_files.insert(path, file);
         }
         Ok(())
     }

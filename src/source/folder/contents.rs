@@ -5,10 +5,12 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use super::entries::{Entries, manifest_target};
-use super::rules::{self, Rules};
+use super::rules::Rules;
 use super::stamp::Stamp;
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::skill::{Digest, File, Files, Limits, Quota, ResourcePath, is_manifest, is_private};
+use crate::skill::{
+    Digest, File, Files, IGNORE_FILE, Limits, Quota, ResourcePath, is_manifest, is_private,
+};
 
 pub(super) struct Contents {
     files: Vec<(ResourcePath, PathBuf, Metadata)>,
@@ -45,7 +47,7 @@ impl Contents {
         let mut manifest = top.take_manifest().ok_or_else(gone)?.1.path();
         let mut rules = Rules::default();
         for folder in Vec::from_iter(location.ancestors().skip(1)).into_iter().rev() {
-            if root.join(folder).join(rules::FILE).is_file() {
+            if root.join(folder).join(IGNORE_FILE).is_file() {
                 rules.read(root, folder)?;
             }
         }

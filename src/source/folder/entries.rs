@@ -4,8 +4,7 @@ use std::fs::{self, DirEntry};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::rules;
-use crate::skill::{MANIFEST, is_manifest, is_private};
+use crate::skill::{IGNORE_FILE, MANIFEST, is_manifest, is_private};
 
 pub(super) struct Entries {
     /// In name order, without the private ones.
@@ -20,7 +19,7 @@ impl Entries {
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
-            has_rules |= name == rules::FILE && entry.path().is_file();
+            has_rules |= name == IGNORE_FILE && entry.path().is_file();
             if !is_private(&name) {
                 children.push((name, entry));
             }

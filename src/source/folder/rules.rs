@@ -6,9 +6,7 @@ use std::sync::Arc;
 use ignore::gitignore::Gitignore;
 
 use crate::error::{Error, Result};
-use crate::skill::ignore_rules;
-
-pub(super) const FILE: &str = ".skillignore";
+use crate::skill::{IGNORE_FILE, ignore_rules};
 
 /// The files that apply in one folder, outermost first, each with its folder's path from the root.
 #[derive(Clone, Default)]
@@ -17,7 +15,7 @@ pub(super) struct Rules(Vec<Arc<(PathBuf, Gitignore)>>);
 impl Rules {
     /// Adds the file in `folder`, which is a path from `root`.
     pub(super) fn read(&mut self, root: &Path, folder: &Path) -> Result<()> {
-        let file = root.join(folder).join(FILE);
+        let file = root.join(folder).join(IGNORE_FILE);
         let bytes = std::fs::read(&file).map_err(|error| Error::io(&file, error))?;
         let rules = ignore_rules(&bytes).map_err(|error| error.at(file.display()))?;
         self.0.push(Arc::new((folder.to_owned(), rules)));

@@ -35,11 +35,9 @@ async fn a_folder_an_archive_and_loose_files_publish_the_same_skills() {
     let files = files.map(|(path, text)| (path.to_owned(), text));
     let tree = Tree::new();
     files.iter().fold(&tree, |tree, (path, text)| tree.file(path, text));
-    // An archive is taken as its author packed it.
-    let packed: Vec<_> =
-        files.iter().filter(|(path, _)| !path.ends_with(".draft")).cloned().collect();
+
     let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), <_>::default()));
-    packed.iter().for_each(|(path, _)| tar.append_path_with_name(tree.path(path), path).unwrap());
+    files.iter().for_each(|(path, _)| tar.append_path_with_name(tree.path(path), path).unwrap());
     tree.file("set.tar.gz", tar.into_inner().unwrap().finish().unwrap());
 
     let library = Library::new(Directory::new(tree.path("library")));
@@ -48,7 +46,7 @@ async fn a_folder_an_archive_and_loose_files_publish_the_same_skills() {
     assert!(skill.unwrap().resources().map(|file| file.path).eq(["references/forms.md"]));
     for upload in [
         Upload::path(tree.path("set.tar.gz")).await,
-        Upload::bytes("set.zip", zip(&packed)).await,
+        Upload::bytes("set.zip", zip(&files)).await,
         Upload::files(files).await,
     ] {
         let upload = upload.unwrap();

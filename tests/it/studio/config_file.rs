@@ -1,5 +1,6 @@
 use proptest::prelude::*;
-use skillbelt::{AgentSkills, Chosen, ConfigFile, ErrorCode, Result};
+use skillbelt::server::{AgentSkills, Chosen, ConfigFile};
+use skillbelt::{ErrorCode, Result};
 
 use super::config;
 use crate::support::Tree;

@@ -6,8 +6,8 @@ use skillbelt::source::Source;
 use skillbelt::{Error, ErrorCode, Result, Severity};
 
 use super::{label, short};
-use crate::Context;
 use crate::output::{self, BOLD, DIM, GREEN, count};
+use crate::{Context, progress};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +30,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
             let message = "a PATH can't be a URL; give the library with --to";
             return Err(Error::new(ErrorCode::ConfigurationInvalid, message));
         }
-        upload.merge(Upload::path(path).await?);
+        upload.merge(progress::spin("Packing", Upload::path(path)).await?);
     }
     if args.skip_invalid && upload.skills().next().is_some() {
         upload.skip_invalid();
@@ -41,7 +41,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
         return Err(Error::new(error.code(), format!("{error}{rest}\nNothing was published.")));
     }
 
-    let published = library.publish(&upload).await?;
+    let published = progress::spin("Publishing", library.publish(&upload)).await?;
     if context.json {
         let warnings = output::diagnostics_json(upload.diagnostics());
         let library = library.location();
