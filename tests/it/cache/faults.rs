@@ -111,7 +111,7 @@ async fn a_task_cancelled_at_any_point_leaves_no_pin_or_file() {
         tokio::time::timeout(Duration::from_secs(30), settled).await.unwrap();
         assert_eq!(task(&client, "howdy").await.unwrap(), "Hi.");
         if has_finished {
-            return assert!(polls > 3);
+            return assert!(polls > 2, "it must have waited for both requests");
         }
     }
 }

@@ -69,15 +69,16 @@ async fn cancelling_at_any_point_leaks_no_pin_and_blocks_nobody() {
         let client = client.build().unwrap();
 
         let (mut conversation, mut left) = (Box::pin(converse(&client)), polls);
-        let is_finished = poll_fn(|context| match conversation.as_mut().poll(context) {
-            Poll::Pending if left > 0 => {
+        let is_finished = poll_fn(|context| {
+            let outcome = conversation.as_mut().poll(context);
+            most_held = most_held.max(held());
+            if outcome.is_pending() && left > 0 {
                 left -= 1;
-                Poll::Pending
+                return Poll::Pending;
             }
-            outcome => Poll::Ready(outcome.is_ready()),
+            Poll::Ready(outcome.is_ready())
         });
         let is_finished = is_finished.await;
-        most_held = most_held.max(held());
         drop(conversation);
         // Work that was already on a blocking thread lets go when it ends.
         let released = async {
