@@ -144,7 +144,8 @@ impl<'a> Planner<'a> {
             }
             let Some((member, _)) = self.inlined.pop() else {
                 let Selection { settings, meter, .. } = self.selection;
-                let least = (self.least_for_the_rest() * (100 + meter.margin)).div_ceil(100);
+                let percent = 100 + meter.margin as u128;
+                let least = (self.least_for_the_rest() as u128 * percent).div_ceil(100);
                 let message = format!("the fixed text and the tools alone need {least} tokens");
                 return Err(settings.blame("budget", ErrorCode::BudgetExceeded.error(message)));
             };

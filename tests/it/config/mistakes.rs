@@ -22,6 +22,11 @@ async fn a_mistake_in_an_agent_names_its_line_and_key() {
         ("skills:\n  names: [a]\n  eager: [b]", "6: agents.bot.skills.eager", "not in `names`"),
         ("skills:\n  names: [a@one]", "5: agents.bot.skills.names", "not a version range"),
         ("skills:\n  names: [1.10]", "5: agents.bot.skills.names", "in quotes"),
+        (
+            "skills:\n  budget: 9\n  margin: 18446744073709551615",
+            "5: agents.bot.skills.budget",
+            "alone need",
+        ),
         ("skills:\n  budget: 4k", "5: agents.bot.skills.budget", "whole number"),
         ("skills:\n  enabled: maybe", "5: agents.bot.skills.enabled", "`true` or `false`"),
         ("skills:\n  on_overflow: fail", "5: agents.bot.skills.on_overflow", "`lazy` or `error`"),
