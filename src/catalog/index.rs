@@ -279,7 +279,7 @@ impl<'a> Reader<'a> {
         // The hash of nothing is a placeholder: no skill is empty.
         match typed.map(parse).transpose()?.filter(|digest| *digest != Digest::of("")) {
             Some(digest) => {
-                if text(value, "digest") != Some(&digest.to_string()) {
+                if text(value, "digest") != Some(&String::from(digest)) {
                     self.note(ODD_DIGEST, name);
                 }
                 Ok(Some(digest))

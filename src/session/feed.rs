@@ -78,18 +78,19 @@ impl Feed {
         scope: &Scope,
         refresh: bool,
     ) -> Result<Current> {
-        let arrived = Instant::now();
-        let (slot, refreshed) = {
-            let mut state = lock(&self.state);
-            (state.scopes.get_or_insert(scope.clone(), Arc::default).clone(), state.refreshed)
-        };
-        let fresh = || {
+        let fresh = |slot: &Slot, refreshed| {
             let known = lock(&slot.known);
             known.as_deref().filter(|known| !refresh && known.is_fresh(refreshed)).map(Current::of)
         };
-        if let Some(current) = fresh() {
-            return Ok(current);
-        }
+        let (slot, refreshed) = {
+            let State { scopes, refreshed } = &mut *lock(&self.state);
+            let slot = scopes.get_or_insert(scope.clone(), Arc::default);
+            if let Some(current) = fresh(slot, *refreshed) {
+                return Ok(current);
+            }
+            (slot.clone(), *refreshed)
+        };
+        let arrived = Instant::now();
         // Boxed, so that the sessions that never get here don't carry its state.
         Box::pin(async {
             let mut checked = slot.checked.lock().await;
@@ -98,7 +99,7 @@ impl Feed {
                 let stored = record::load(cache, self.key(scope)).await;
                 *lock(&slot.known) = stored.map(Arc::new);
             }
-            match (fresh(), &*checked) {
+            match (fresh(&slot, refreshed), &*checked) {
                 (Some(current), _) => return Ok(current),
                 // A check that began after we arrived is as good as our own, so a crowd shares one.
                 (_, Some((began, outcome))) if !refresh && *began > arrived => {

@@ -137,7 +137,11 @@ impl Views {
         };
         let view = {
             let mut views = lock(&self.0);
-            views.get(&key).filter(is_current).cloned().unwrap_or_else(|| {
+            let view = views.get(&key).filter(is_current);
+            if let Some(catalog) = view.and_then(|view| view.catalog.get()) {
+                return Ok(catalog.clone());
+            }
+            view.cloned().unwrap_or_else(|| {
                 let parts =
                     parts.iter().map(|(name, part)| (name.to_string(), part.clone())).collect();
                 let view = Arc::new(View { parts, catalog: OnceCell::new() });

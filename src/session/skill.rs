@@ -17,9 +17,11 @@ use crate::sync::blocking;
 /// A verified skill, whole and in memory: nothing that reads it waits or touches its source.
 /// Clones are cheap, and each keeps it pinned.
 #[derive(Clone)]
-pub struct Skill {
+pub struct Skill(Arc<Inner>);
+
+struct Inner {
     entry: Arc<Entry>,
-    version: Option<Arc<str>>,
+    version: Option<String>,
     pin: Arc<Pin>,
 }
 
@@ -27,34 +29,34 @@ impl Skill {
     pub(super) fn new(entry: Arc<Entry>, release: &Release, pin: Arc<Pin>) -> Self {
         // Without a digest, the bytes may be newer than what the catalog said of them.
         let listed = release.version.as_deref().filter(|_| release.digest.is_some());
-        let version = listed.or(pin.bundle.manifest.version.as_deref()).map(Arc::from);
-        Self { entry, version, pin }
+        let version = listed.or(pin.bundle.manifest.version.as_deref()).map(str::to_owned);
+        Self(Arc::new(Inner { entry, version, pin }))
     }
 
     pub(crate) fn bundle(&self) -> &Arc<Bundle> {
-        &self.pin.bundle
+        &self.0.pin.bundle
     }
 
     /// Its name in the catalog.
     pub fn name(&self) -> &SkillName {
-        &self.entry.name
+        &self.0.entry.name
     }
 
     /// The name of the source that it came from.
     pub fn source(&self) -> &str {
-        self.entry.source()
+        self.0.entry.source()
     }
 
     /// What it does and when to use it.
     pub fn description(&self) -> &str {
         let manifest = &self.bundle().manifest;
         let stated = manifest.frontmatter.contains_key("description");
-        if stated { &manifest.description } else { &self.entry.description }
+        if stated { &manifest.description } else { &self.0.entry.description }
     }
 
     /// Its version, if it has one.
     pub fn version(&self) -> Option<&str> {
-        self.version.as_deref()
+        self.0.version.as_deref()
     }
 
     /// The digest of its artifact.
@@ -79,7 +81,7 @@ impl Skill {
 
     /// Whether it has `disable-model-invocation`.
     pub fn is_hidden(&self) -> bool {
-        self.entry.hidden || self.bundle().manifest.hidden
+        self.0.entry.hidden || self.bundle().manifest.hidden
     }
 
     /// Its files other than SKILL.md, in path order.
@@ -103,7 +105,7 @@ impl Skill {
     /// a catalog that says other things of it than it does itself.
     pub fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
         let fetched = self.bundle().warnings.iter().cloned();
-        fetched.chain(self.entry.disagreement(self.bundle())).map(|warning| self.locate(warning))
+        fetched.chain(self.0.entry.disagreement(self.bundle())).map(|warning| self.locate(warning))
     }
 
     /// Everything that its author should fix: departures from the specification, files that
@@ -131,7 +133,7 @@ impl Skill {
 
     /// Turns a path within the skill into one that its author can open.
     fn locate(&self, warning: Diagnostic) -> Diagnostic {
-        let file = warning.file.as_deref().map(|file| match self.entry.file.as_deref() {
+        let file = warning.file.as_deref().map(|file| match self.0.entry.file.as_deref() {
             Some(manifest) if file == MANIFEST => manifest.to_owned(),
             Some(manifest) => Path::new(manifest).with_file_name(file).display().to_string(),
             None => format!("{}/{}/{file}", self.source(), self.name()),

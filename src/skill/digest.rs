@@ -31,8 +31,9 @@ impl Digest {
 
     /// The 64 hex digits, without `sha256:`.
     pub fn to_hex(self) -> String {
-        let nibbles = self.0.into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-        nibbles.map(|nibble| char::from(b"0123456789abcdef"[usize::from(nibble)])).collect()
+        let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
+        let digits = self.0.map(|byte| [digit(byte >> 4), digit(byte & 15)]);
+        String::from_utf8(digits.concat()).unwrap_or_default()
     }
 }
 
@@ -70,7 +71,7 @@ impl TryFrom<String> for Digest {
 
 impl From<Digest> for String {
     fn from(digest: Digest) -> Self {
-        digest.to_string()
+        ["sha256:", &digest.to_hex()].concat()
     }
 }
 

@@ -82,13 +82,13 @@ impl Manifest {
 
 /// Joins lines and drops control characters, so that a description can't pose as a second entry.
 pub(crate) fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    let mut line = String::with_capacity(text.len());
-    for word in words.filter(|word| !word.is_empty()) {
-        line.extend([word, " "]);
+    // Most descriptions need nothing, and a scan that never stops early is vectorised.
+    let is_plain = text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte));
+    if is_plain && !text.contains("  ") {
+        return text.trim().to_owned();
     }
-    line.pop();
-    line
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 fn invalid(message: &str, line: usize) -> Diagnostic {
