@@ -29,24 +29,18 @@ pub(super) fn configure(
     let chosen = folder.or(variable("SKILLBELT_CACHE_DIR").map(PathBuf::from));
     let configured = get("dir").map(|dir| dir.path()).transpose()?;
     let memory_only = get("memory_only").map_or(Ok(false), |flag| flag.flag())?;
-    let cache: Arc<dyn Cache> =
-        match (get("url"), chosen.or(configured).or_else(Disk::default_folder)) {
-            _ if memory_only => return Ok(client.memory_only()),
-            (None, None) => return Ok(client.memory_only()),
-            (None, Some(folder)) => {
-                let disk = ttl.into_iter().fold(Disk::new(folder), Disk::lifetime);
-                let max_size = get("max_size").map(|size| size.size()).transpose()?;
-                Arc::new(max_size.into_iter().fold(disk, Disk::max_bytes))
-            }
-            (Some(url), _) => {
-                if let Some(key) = get("dir").or(get("max_size")) {
-                    return Err(
-                        key.error("this is for the disk cache, and `url` puts the cache in Redis")
-                    );
-                }
-                backend::cache(&url.expanded()?, ttl).map_err(|error| url.locate(error))?
-            }
-        };
+    let cache: Arc<dyn Cache> = if let Some(url) = get("url").filter(|_| !memory_only) {
+        if let Some(key) = get("dir").or(get("max_size")) {
+            return Err(key.error("this is for the disk cache, and `url` puts the cache in Redis"));
+        }
+        backend::cache(&url.expanded()?, ttl).map_err(|error| url.locate(error))?
+    } else {
+        let folder = chosen.or(configured).or_else(Disk::default_folder).filter(|_| !memory_only);
+        let Some(folder) = folder else { return Ok(client.memory_only()) };
+        let disk = ttl.into_iter().fold(Disk::new(folder), Disk::lifetime);
+        let max_size = get("max_size").map(|size| size.size()).transpose()?;
+        Arc::new(max_size.into_iter().fold(disk, Disk::max_bytes))
+    };
     Ok(match get("remote_skills").map(|node| shared_folder(&node)).transpose()?.flatten() {
         Some(folder) => client.cache(WithRemoteSkills::new(cache, folder)),
         None => client.cache(cache),

@@ -23,6 +23,14 @@ fn hours(server: &Server, pattern: &str) -> Vec<i64> {
 
 #[tokio::test]
 #[ignore = "needs redis-server"]
+async fn it_conforms() {
+    for server in [Server::redis().await, Server::redis_cluster().await] {
+        skillbelt::testing::check_cache(Redis::new(&server.url("checked")).unwrap()).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
 async fn use_lengthens_an_artifacts_life_and_library_data_never_expires() {
     let server = Server::redis().await;
     let open_cache =

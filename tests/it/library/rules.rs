@@ -23,6 +23,9 @@ fn nothing() -> Retain {
 async fn the_embedded_store_conforms() {
     let tree = Tree::new();
     skillbelt::testing::check_store(|name| Directory::new(tree.path(name))).await;
+    let library = Library::new(Directory::new(tree.path("source")));
+    library.publish(&numbered(3).await).await.unwrap();
+    skillbelt::testing::check_source(library).await;
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use skillbelt::ErrorCode;
 use skillbelt::library::{MongoDb, Postgres, Redis, S3};
-use skillbelt::testing::check_store;
+use skillbelt::testing::{check_source, check_store};
 
 use super::crashes::under_fire;
 use super::handles::{instructions, numbered, open, replica, upload};
@@ -22,6 +22,9 @@ macro_rules! on_a_server {
             async fn conforms() {
                 let server = Server::$server().await;
                 check_store(|name| $store::new(&server.url(name)).unwrap()).await;
+                let library = open(&server.url("source")).await;
+                library.publish(&numbered(3).await).await.unwrap();
+                check_source(library).await;
             }
 
             #[tokio::test(flavor = "multi_thread")]
