@@ -3,13 +3,14 @@
 
 mod tree;
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::io::Write;
 
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::bufread::MultiGzDecoder;
-use flate2::write::GzEncoder;
+use flate2::write::DeflateEncoder;
 use tar::EntryType;
 use tree::Tree;
 
@@ -102,8 +103,18 @@ pub(crate) fn tar(files: &Files) -> Result<Vec<u8>> {
 /// What we publish. The compressed bytes can differ between releases of this crate, so compare
 /// files, not digests, to tell whether a skill has changed.
 pub(crate) fn tar_gz(files: &Files) -> Result<Vec<u8>> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(&tar(files)?).and_then(|()| encoder.finish()).map_err(damaged)
+    // A compressor for each skill fragments glibc's heap by some 100 KiB a skill, so each thread
+    // keeps one. A gzip encoder can't be reset, hence the frame by hand (RFC 1952).
+    thread_local!(static IDLE: Cell<Option<DeflateEncoder<Vec<u8>>>> = const { Cell::new(None) });
+    const HEADER: &[u8] = &[0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 255];
+
+    let tar = tar(files)?;
+    let new = || DeflateEncoder::new(Vec::new(), Compression::default());
+    let mut encoder = IDLE.take().unwrap_or_else(new);
+    let body = encoder.write_all(&tar).and_then(|()| encoder.reset(Vec::new())).map_err(damaged)?;
+    IDLE.set(Some(encoder));
+    let (checksum, size) = (crc32fast::hash(&tar), tar.len() as u32);
+    Ok([HEADER, &body, &checksum.to_le_bytes(), &size.to_le_bytes()].concat())
 }
 
 /// Names what would otherwise be reported as a SKILL.md that isn't text.
