@@ -1,5 +1,6 @@
 //! Unpacked skills in memory: one copy per digest, bounded by bytes, never evicted while pinned.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
 use lru::LruCache;
@@ -16,7 +17,9 @@ pub(crate) struct Memory {
 
 #[derive(Debug)]
 struct State {
-    residents: LruCache<Digest, Resident>,
+    residents: HashMap<Digest, Resident>,
+    /// Those without a pin, so that making room never has to pass over the others.
+    idle: LruCache<Digest, ()>,
     bytes: usize,
 }
 
@@ -37,7 +40,7 @@ pub(crate) struct Pin {
 
 impl Memory {
     pub(crate) fn new(capacity: usize) -> Arc<Self> {
-        let state = State { residents: LruCache::unbounded(), bytes: 0 };
+        let state = State { residents: HashMap::new(), idle: LruCache::unbounded(), bytes: 0 };
         Arc::new(Self { capacity, state: Mutex::new(state) })
     }
 
@@ -46,7 +49,8 @@ impl Memory {
         digest: Digest,
         lease: impl FnOnce() -> Lease,
     ) -> Option<Arc<Pin>> {
-        Some(self.pin(lock(&self.state).residents.get_mut(&digest)?, lease))
+        let State { residents, idle, .. } = &mut *lock(&self.state);
+        Some(self.pin(residents.get_mut(&digest)?, idle, lease))
     }
 
     pub(crate) fn insert(
@@ -56,19 +60,25 @@ impl Memory {
     ) -> Arc<Pin> {
         let size = bundle.size();
         let mut state = lock(&self.state);
-        let State { residents, bytes } = &mut *state;
-        let resident = residents.get_or_insert_mut(bundle.digest, || {
+        let State { residents, idle, bytes } = &mut *state;
+        let resident = residents.entry(bundle.digest).or_insert_with(|| {
             *bytes += size;
             Resident { bundle: Arc::new(bundle), size, pin: Weak::new() }
         });
-        let pin = self.pin(resident, lease);
+        let pin = self.pin(resident, idle, lease);
         state.shrink_to(self.capacity);
         pin
     }
 
-    fn pin(self: &Arc<Self>, resident: &mut Resident, lease: impl FnOnce() -> Lease) -> Arc<Pin> {
+    fn pin(
+        self: &Arc<Self>,
+        resident: &mut Resident,
+        idle: &mut LruCache<Digest, ()>,
+        lease: impl FnOnce() -> Lease,
+    ) -> Arc<Pin> {
         resident.pin.upgrade().unwrap_or_else(|| {
             let bundle = resident.bundle.clone();
+            idle.pop(&bundle.digest);
             let pin = Arc::new(Pin { bundle, memory: self.clone(), _lease: lease() });
             resident.pin = Arc::downgrade(&pin);
             pin
@@ -78,22 +88,21 @@ impl Memory {
 
 impl State {
     fn shrink_to(&mut self, capacity: usize) {
-        for _ in 0..self.residents.len() {
-            if self.bytes <= capacity {
-                break;
-            }
-            match self.residents.pop_lru() {
-                Some((digest, used)) if used.pin.strong_count() > 0 => {
-                    self.residents.put(digest, used);
-                }
-                unused => self.bytes -= unused.map_or(0, |(_, resident)| resident.size),
-            }
+        while self.bytes > capacity
+            && let Some((digest, ())) = self.idle.pop_lru()
+        {
+            self.bytes -= self.residents.remove(&digest).map_or(0, |resident| resident.size);
         }
     }
 }
 
 impl Drop for Pin {
     fn drop(&mut self) {
-        lock(&self.memory.state).shrink_to(self.memory.capacity);
+        let (mut state, digest) = (lock(&self.memory.state), self.bundle.digest);
+        // Another task may have pinned it anew while this one waited for the lock.
+        if state.residents.get(&digest).is_some_and(|resident| resident.pin.strong_count() == 0) {
+            state.idle.put(digest, ());
+            state.shrink_to(self.memory.capacity);
+        }
     }
 }

@@ -161,7 +161,7 @@ fn mapping(text: &str) -> Result<Option<Map<String, Value>>, Error> {
     }
 }
 
-/// To YAML, `description: Fixes issue #12` ends at `issue`. A real comment has a space after `#`.
+/// To YAML, `description: Fixes bug #12` ends at `bug`. A real comment has a space after `#`.
 fn keep_hashes(
     fields: &[Field<'_>],
     values: &mut Map<String, Value>,
