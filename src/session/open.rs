@@ -112,7 +112,9 @@ impl fmt::Debug for SessionBuilder {
 }
 
 /// The latest merged catalog for each list of sources and scope.
-pub(super) struct Views(Mutex<LruCache<(Vec<String>, Scope), Arc<View>>>);
+pub(super) struct Views(Mutex<LruCache<(Sources, Scope), Arc<View>>>);
+
+type Sources = Vec<String>;
 
 struct View {
     parts: Vec<(String, Arc<Inventory>)>,

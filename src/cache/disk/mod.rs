@@ -84,11 +84,15 @@ impl Disk {
         }
     }
 
+    fn use_credit(&self) -> Duration {
+        self.lifetime / 4
+    }
+
     /// Records a use. A cache that can't be written to can still be read.
     fn credit(&self, file: &File) {
         let now = SystemTime::now();
         let standing = file.metadata().and_then(|metadata| metadata.modified()).unwrap_or(now);
-        let earned = (standing.max(now) + self.lifetime / 4).min(now + self.lifetime * 7);
+        let earned = (standing.max(now) + self.use_credit()).min(now + self.lifetime * 7);
         file.set_modified(earned).ok();
     }
 

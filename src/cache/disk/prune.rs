@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{ARTIFACTS, Disk, RECORDS, STAGING};
+use super::{ARTIFACTS, Disk, RECORDS, STAGING, open};
 use crate::cache::{Key, Usage};
 use crate::skill::Digest;
 
@@ -67,17 +67,20 @@ impl Disk {
         let mut entries = self.entries()?;
         entries.sort_by_key(|entry| entry.standing);
         let mut bytes: u64 = entries.iter().map(|entry| entry.bytes).sum();
-        let mut kept = Vec::new();
+        let (mut kept, mut evicted) = (Vec::new(), 0);
         for entry in entries {
             let has_expired = now.duration_since(entry.standing).is_ok_and(|d| d > self.lifetime);
             let must_go = has_expired || bytes > max_bytes || max_bytes == 0;
             let is_spared = Some(entry.key) == in_hand || self.is_pinned_here(entry.key);
             if must_go && !is_spared && remove_unless_locked(&entry.path)? {
                 bytes -= entry.bytes;
+                evicted += if has_expired { 0 } else { entry.bytes };
             } else {
                 kept.push(entry);
             }
         }
+
+        self.wear(&kept, evicted, now);
 
         if let Some(tally) = &tally {
             let meanwhile = tallied().saturating_sub(before);
@@ -86,6 +89,17 @@ impl Disk {
         }
         // Only someone who asked wants to know the pins, which costs opening every file.
         Ok(self.summarise(&kept, in_hand.is_none()))
+    }
+
+    /// Takes back credit as entries pass through a full cache: one use's worth each time that it
+    /// has turned over four times. Otherwise what was once popular would keep out what is now.
+    fn wear(&self, kept: &[Stored], evicted: u64, now: SystemTime) {
+        let turnover = (evicted as f64 / self.max_bytes.max(1) as f64).min(1.0);
+        let loss = self.use_credit().mul_f64(turnover / 4.0);
+        for entry in kept.iter().filter(|entry| evicted > 0 && entry.standing > now) {
+            let standing = (entry.standing - loss).max(now);
+            open(&entry.path).and_then(|file| file.set_modified(standing)).ok();
+        }
     }
 
     pub(super) fn measure(&self) -> io::Result<Usage> {

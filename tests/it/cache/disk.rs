@@ -54,16 +54,20 @@ async fn identical_downloads_share_one_file_and_a_lost_cache_is_refilled() {
 }
 
 #[tokio::test]
-async fn it_keeps_to_its_size_and_a_scan_leaves_the_hot_entries() {
+async fn a_hot_entry_outlasts_a_scan_but_not_endless_disuse() {
     let tree = Tree::new();
     let disk = Disk::new(tree.root()).max_bytes(100 << 10);
     let hot = put(&disk, 0).await;
-    disk.get(hot).await.unwrap();
-    for cold in 1..100 {
-        put(&disk, cold).await;
-        assert!(disk.usage().await.unwrap().bytes <= 100 << 10);
+    for _ in 0..3 {
+        disk.get(hot).await.unwrap();
     }
-    assert!(disk.get(hot).await.unwrap().is_some());
+    for (scan, is_kept) in [(1..100, true), (100..200, false)] {
+        for cold in scan {
+            put(&disk, cold).await;
+            assert!(disk.usage().await.unwrap().bytes <= 100 << 10);
+        }
+        assert_eq!(disk.get(hot).await.unwrap().is_some(), is_kept);
+    }
 }
 
 #[tokio::test]
