@@ -27,7 +27,7 @@ const MAX_RESPONSE_BYTES: usize = 16 << 20;
 ///
 /// let embedder = OpenAiEmbedder::new("http://localhost:11434/v1", "all-minilm")?;
 /// let client = Client::builder().embedder(embedder).build()?;
-/// # skillbelt::Result::Ok(())
+/// # Ok::<_, skillbelt::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct OpenAiEmbedder {
