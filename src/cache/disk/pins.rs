@@ -2,7 +2,7 @@
 //! pinned lately stay open, which leaves a warm task nothing to do but lock and unlock.
 
 use std::collections::HashMap;
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -50,7 +50,7 @@ impl Pins {
         let has_room = state.held.len() <= MAX_LOCKED;
         let handle = Handle { file, credited: Instant::now() };
         match state.held.get_mut(&digest) {
-            Some((_, held)) if has_room && handle.file.try_lock_shared().is_ok() => {
+            Some((_, held)) if has_room && share(&handle.file) => {
                 *held = Some(handle);
             }
             Some(_) => {}
@@ -71,7 +71,7 @@ impl Pins {
         let (leases, handle) = held.entry(digest).or_default();
         *leases += 1;
         if *leases == 1 && has_room {
-            let locked = |handle: &Handle| handle.file.try_lock_shared().is_ok();
+            let locked = |handle: &Handle| share(&handle.file);
             let (now, mut is_new) = (Instant::now(), false);
             *handle = idle.pop(&digest).filter(|h| locked(h) && is_linked(&h.file)).or_else(|| {
                 is_new = true;
@@ -107,6 +107,18 @@ impl Drop for Held {
             state.idle.put(self.1, handle);
         }
     }
+}
+
+/// Takes a shared lock. Whoever counts pins or prunes has the file to itself for microseconds, which
+/// mustn't cost the pin; but a process that was stopped just then mustn't hold this one up.
+fn share(file: &File) -> bool {
+    for _ in 0..100 {
+        match file.try_lock_shared() {
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_micros(500)),
+            outcome => return outcome.is_ok(),
+        }
+    }
+    false
 }
 
 /// Whether the file still has its name, or was pruned while it lay open.

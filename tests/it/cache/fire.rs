@@ -2,7 +2,9 @@
 //!
 //! The workers are this test binary again. `SKILLBELT_TEST_TASKS=10000` gives the long form.
 
+use std::fs::File;
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -31,7 +33,7 @@ fn random(seed: &str) -> TestRng {
 
 /// Runs tasks until `tally` has a byte for each of `tasks`, carrying on where a killed one stopped.
 async fn work(url: &str, tally: &str, tasks: u64, is_deleted: bool) {
-    let mut file = std::fs::File::options().create(true).append(true).open(tally).unwrap();
+    let mut file = File::options().create(true).append(true).open(tally).unwrap();
     let done = file.metadata().unwrap().len();
     let mut random = random(&format!("{tally} {done}"));
     let bodies: Vec<_> = (0..SKILLS).map(body).collect();
@@ -39,16 +41,21 @@ async fn work(url: &str, tally: &str, tasks: u64, is_deleted: bool) {
     let client = client.memory_bytes(100_000).build().unwrap();
     for _ in done..tasks {
         let number = random.random_range(0..SKILLS);
-        let skill = open(&client).await.activate(&format!("skill-{number}")).await.unwrap();
+        let (session, name) = (open(&client).await, format!("skill-{number}"));
+        let digest = session.catalog().get(&name).unwrap().release.digest.unwrap();
+        let stored = File::open(Path::new("cache/skillbelt-v1/artifacts").join(digest.to_hex()));
+        let skill = session.activate(&name).await.unwrap();
         assert!(skill.instructions() == bodies[number]);
         assert!(skill.read("guide.md").unwrap() == bodies[number]);
 
-        // A skill that came out of memory may have left the disk before it was pinned again.
-        let stored = Path::new("cache/skillbelt-v1/artifacts").join(skill.digest().to_hex());
-        let is_locked = |file: std::fs::File| file.try_lock().is_err();
-        if !is_deleted && std::fs::File::open(&stored).is_ok_and(is_locked) {
-            tokio::time::sleep(Duration::from_millis(1)).await;
-            assert!(stored.exists(), "a pinned entry was evicted");
+        // A file that was there before the pin, and after it, must stay for as long as the pin does.
+        let is_there = |file: &File| {
+            let is_being_pruned = file.try_lock_shared().is_err() || file.unlock().is_err();
+            !is_being_pruned && file.metadata().unwrap().nlink() > 0
+        };
+        if let Some(stored) = stored.ok().filter(|file| !is_deleted && is_there(file)) {
+            tokio::time::sleep(Duration::from_millis(2)).await;
+            assert!(stored.metadata().unwrap().nlink() > 0, "a pinned entry was evicted");
         }
         file.write_all(b".").unwrap();
     }

@@ -2,6 +2,7 @@
 
 mod disk;
 mod faults;
+#[cfg(unix)]
 mod fire;
 
 use std::path::PathBuf;
