@@ -66,7 +66,9 @@ function row(trial, member, canDetach) {
   const title = h(
     "div",
     "row",
-    address ? h("a", { href: link("skill", { at: address }) }, name) : h("strong", "", name),
+    address
+      ? h("a", { href: link("skill", { at: address }), "data-key": address }, name)
+      : h("strong", "", name),
     range && badge(range),
     delivery &&
       delivery !== wanted &&
