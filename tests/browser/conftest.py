@@ -84,6 +84,8 @@ class Studio:
         page.goto(self.link)
         page.wait_for_url("**/#/skills")
         page.goto(f"{self.address}#/{view}")
+        # Or the first view would stay until this one has loaded, and a test could act on that.
+        page.reload()
         return page
 
     def on_console(self, message):
