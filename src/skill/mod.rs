@@ -19,4 +19,6 @@ pub use limits::Limits;
 pub(crate) use limits::too_large;
 pub(crate) use manifest::{Manifest, one_line};
 pub use name::SkillName;
-pub(crate) use path::{IGNORE_FILE, MANIFEST, ResourcePath, ignore_rules, is_manifest, is_private};
+pub(crate) use path::{
+    IGNORE_FILE, MANIFEST, ResourcePath, ignore_rules, is_ignored, is_manifest, is_private,
+};

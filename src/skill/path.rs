@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -47,6 +48,18 @@ pub(crate) fn ignore_rules(file: &[u8]) -> Result<Gitignore> {
         rules.add_line(None, line).map_err(invalid)?;
     }
     rules.build().map_err(invalid)
+}
+
+/// Takes the rules nearest first, each with its folder. The first that mentions `path` decides.
+pub(crate) fn is_ignored<'a>(
+    layers: impl Iterator<Item = (&'a Path, &'a Gitignore)>,
+    path: &Path,
+    is_folder: bool,
+) -> bool {
+    let mut verdicts = layers.filter_map(|(folder, rules)| {
+        Some(rules.matched_path_or_any_parents(path.strip_prefix(folder).ok()?, is_folder))
+    });
+    verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
 }
 
 /// A path that may be anything, short and on one line for a message.

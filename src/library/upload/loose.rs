@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::error::{ErrorCode, Result};
 use crate::skill::{
-    File, Files, IGNORE_FILE, Limits, Quota, ResourcePath, ignore_rules, is_manifest,
+    File, Files, IGNORE_FILE, Limits, Quota, ResourcePath, ignore_rules, is_ignored, is_manifest,
 };
 
 pub(super) fn gather(given: Vec<(ResourcePath, File)>) -> Result<Files> {
@@ -16,22 +16,19 @@ pub(super) fn gather(given: Vec<(ResourcePath, File)>) -> Result<Files> {
             rules.insert(folder, ignore_rules(bytes).map_err(|error| error.at(path))?);
         }
     }
-    // The nearest rule decides, and none applies to a SKILL.md.
-    let is_ignored = |file: &Path| {
-        let mut verdicts = file.ancestors().skip(1).filter_map(|folder| {
-            Some(
-                rules
-                    .get(folder)?
-                    .matched_path_or_any_parents(file.strip_prefix(folder).ok()?, false),
-            )
-        });
-        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+    let ignores = |path: &Path, is_folder| {
+        let layers = path.ancestors().skip(1).filter_map(|at| Some((at, rules.get(at)?)));
+        is_ignored(layers, path, is_folder)
+    };
+    // No rule applies to a SKILL.md.
+    let is_left_out = |file: &Path| {
+        ignores(file, false)
             && !file.file_name().is_some_and(|name| is_manifest(&name.to_string_lossy()))
     };
 
     let (mut files, mut quota) = (Files::new(), Quota::new(&Limits::default()));
     for (path, file) in &given {
-        if !path.is_private() && !is_ignored(Path::new(path.as_str())) {
+        if !path.is_private() && !is_left_out(Path::new(path.as_str())) {
             quota.admit(file.bytes.len() as u64)?;
             if files.insert(path.clone(), file.clone()).is_some() {
                 return Err(ErrorCode::PathInvalid.error(format_args!("`{path}` is given twice")));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ignore::gitignore::Gitignore;
 
 use crate::error::{Error, Result};
-use crate::skill::{IGNORE_FILE, ignore_rules};
+use crate::skill::{IGNORE_FILE, ignore_rules, is_ignored};
 
 /// The files that apply in one folder, outermost first, each with its folder's path from the root.
 #[derive(Clone, Default)]
@@ -22,12 +22,8 @@ impl Rules {
         Ok(())
     }
 
-    /// `path` is from the root. The nearest file that mentions it decides.
+    /// `path` is from the root.
     pub(super) fn ignore(&self, path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self.0.iter().rev().filter_map(|layer| {
-            let (folder, rules) = &**layer;
-            Some(rules.matched_path_or_any_parents(path.strip_prefix(folder).ok()?, is_folder))
-        });
-        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+        is_ignored(self.0.iter().rev().map(|layer| (&*layer.0, &layer.1)), path, is_folder)
     }
 }
