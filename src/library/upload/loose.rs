@@ -20,10 +20,10 @@ pub(super) fn gather(given: Vec<(ResourcePath, File)>) -> Result<Files> {
         let layers = path.ancestors().skip(1).filter_map(|at| Some((at, rules.get(at)?)));
         is_ignored(layers, path, is_folder)
     };
-    // No rule applies to a SKILL.md.
-    let is_left_out = |file: &Path| {
-        ignores(file, false)
-            && !file.file_name().is_some_and(|name| is_manifest(&name.to_string_lossy()))
+    // A SKILL.md is left out only with its whole folder.
+    let is_left_out = |file: &Path| match file.file_name().zip(file.parent()) {
+        Some((name, folder)) if is_manifest(&name.to_string_lossy()) => ignores(folder, true),
+        _ => ignores(file, false),
     };
 
     let (mut files, mut quota) = (Files::new(), Quota::new(&Limits::default()));
