@@ -3,8 +3,10 @@
 set -euo pipefail
 
 export CI_TOOLS="${CI_TOOLS:-$PWD/target/ci}"
-export PATH="$CI_TOOLS/venv/bin:$PATH"
 mkdir -p "$CI_TOOLS"
+[ -d "$CI_TOOLS/venv" ] || python3 -m venv "$CI_TOOLS/venv"
+# Setting PATH also makes bash forget the python3 that it has just run.
+export PATH="$CI_TOOLS/venv/bin:$PATH"
 
 apt_install() {
     dpkg -s "$@" >/dev/null 2>&1 && return
@@ -15,8 +17,7 @@ apt_install() {
 }
 
 pip_install() {
-    [ -d "$CI_TOOLS/venv" ] || python3 -m venv "$CI_TOOLS/venv"
-    "$CI_TOOLS/venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+    pip install --quiet --disable-pip-version-check "$@"
 }
 
 # conda_install NAME PACKAGE...
