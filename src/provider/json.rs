@@ -3,6 +3,7 @@
 use std::mem;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use memchr::memmem;
 use serde_json::{Map, Value};
 
 use super::Blocks;
@@ -97,25 +98,22 @@ pub(super) fn place_in_text(prompt: &mut String, blocks: Blocks) {
     }
 }
 
+/// Preparing to search for a whole prompt or skill costs more than serialising a short request,
+/// so its opening is tried first.
 fn contains(text: &str, part: &str) -> bool {
-    // Text that we added is found at the end, without preparing a search.
-    text.len() >= part.len()
-        && (text.ends_with(part)
-            || memchr::memmem::find(text.as_bytes(), part.as_bytes()).is_some())
+    let (text, part) = (text.as_bytes(), part.as_bytes());
+    let follows = |at| text[at..].starts_with(part) || memmem::find(&text[at..], part).is_some();
+    text.len() >= part.len() && memmem::find(text, &part[..part.len().min(32)]).is_some_and(follows)
 }
 
-/// Whether any string within `value` passes `test`.
-pub(super) fn any_string(value: &Value, test: &impl Fn(&str) -> bool) -> bool {
+/// Whether any string within `value` holds `block`.
+pub(super) fn mentions(value: &Value, block: &str) -> bool {
     match value {
-        Value::String(text) => test(text),
-        Value::Array(items) => items.iter().any(|item| any_string(item, test)),
-        Value::Object(fields) => fields.values().any(|field| any_string(field, test)),
+        Value::String(text) => contains(text, block),
+        Value::Array(items) => items.iter().any(|item| mentions(item, block)),
+        Value::Object(fields) => fields.values().any(|field| mentions(field, block)),
         _ => false,
     }
-}
-
-pub(super) fn mentions(value: &Value, block: &str) -> bool {
-    any_string(value, &|text| contains(text, block))
 }
 
 /// The text of a message's content, be it a string or a list of parts.

@@ -1,12 +1,10 @@
 //! Reading and growing a conversation, by rules that hold for every API. Adding the prompt and
 //! the tools twice changes nothing, and nothing that a model has seen is ever rewritten.
 
-use std::cell::LazyCell;
-
 use serde_json::Value;
 
 use super::chat::leading_instructions;
-use super::json::{any_string, check_error, excerpt, invalid, items, mentions, text, texts};
+use super::json::{check_error, excerpt, invalid, items, mentions, text, texts};
 use super::{Api, Blocks, Hints, Stop, Turn};
 use crate::error::{ErrorCode, Result};
 use crate::tool::{ToolResult, ToolSpec};
@@ -180,12 +178,8 @@ impl Api {
         if request["truncation"] == "auto" || !request["context_management"].is_null() {
             return false;
         }
-        // Preparing the search costs more than a short conversation does to serialise.
-        let finder = LazyCell::new(|| memchr::memmem::Finder::new(body));
-        let has_body =
-            |text: &str| text.len() >= body.len() && finder.find(text.as_bytes()).is_some();
         let messages = items(&request[self.dialect().history()]);
-        let found = messages.iter().rposition(|message| any_string(message, &has_body));
+        let found = messages.iter().rposition(|message| mentions(message, body));
         found.is_some_and(|at| !messages[at..].iter().any(is_compaction))
     }
 }
