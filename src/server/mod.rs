@@ -1,5 +1,6 @@
 //! HTTP servers over the library.
 
+mod host;
 mod origin;
 mod studio;
 

@@ -1,7 +1,6 @@
 //! Any session's skills as a live origin: each request for the index sees the sources as they are.
 
 use std::collections::{HashMap, HashSet};
-use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
@@ -11,12 +10,13 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::serve::ListenerExt;
 use bytes::Bytes;
-use http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, HOST, IF_NONE_MATCH};
+use http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use http::{HeaderMap, StatusCode};
 use lru::LruCache;
 use tokio::net::TcpListener;
 use tokio::time::Instant;
 
+use super::host;
 use crate::catalog::{Entry, index};
 use crate::error::{Diagnostic, Error, ErrorCode, Result, Severity};
 use crate::publish::{Packed, Packer, Site};
@@ -164,13 +164,9 @@ async fn artifact(State(origin): State<Arc<Live>>, Path(name): Path<String>) -> 
     (headers, packed.bytes.clone()).into_response()
 }
 
-/// Otherwise a web page could read the skills, by pointing its own name at this machine.
 async fn refuse_other_hosts(request: Request, next: Next) -> Response {
-    let host = request.headers().get(HOST).map(|host| host.as_bytes());
-    let host = host.and_then(|host| http::uri::Authority::try_from(host).ok());
-    let is_local = |name: &str| name == "localhost" || name.parse::<IpAddr>().is_ok();
-    match host.is_none_or(|host| is_local(host.host().trim_matches(['[', ']']))) {
-        true => next.run(request).await,
-        false => StatusCode::FORBIDDEN.into_response(),
+    match host::loopback(request.headers()) {
+        Some(_) => next.run(request).await,
+        None => StatusCode::FORBIDDEN.into_response(),
     }
 }

@@ -12,6 +12,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use subtle::ConstantTimeEq;
 
 use super::failure::refusal;
+use crate::server::host;
 use crate::{ErrorCode, Result};
 
 /// The page runs its own files and nothing else, talks only to this server, and can't turn a
@@ -74,13 +75,8 @@ pub(super) async fn same_origin(request: Request, next: Next) -> Response {
     response
 }
 
-/// Any port will do, so that a tunnel works: DNS rebinding needs a name that isn't one of these.
 fn is_own(headers: &HeaderMap) -> bool {
-    let Some(host) = headers.get(header::HOST).and_then(|host| host.to_str().ok()) else {
-        return false;
-    };
-    let with_port = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
-    let is_loopback =
-        ["127.0.0.1", "localhost", "[::1]"].contains(&with_port.map_or(host, |(name, _)| name));
-    is_loopback && headers.get(header::ORIGIN).is_none_or(|from| *from == format!("http://{host}"))
+    let is_from =
+        |host| headers.get(header::ORIGIN).is_none_or(|from| *from == format!("http://{host}"));
+    host::loopback(headers).is_some_and(is_from)
 }
