@@ -104,14 +104,17 @@ impl Context {
 
     /// The toolkit under the agent's policy, as `adjust` changes it.
     pub async fn toolkit(&self, adjust: impl FnOnce(Policy) -> Policy) -> Result<Toolkit> {
-        progress::spin(READING, self.toolkits(adjust).await?).await
+        progress::spin(READING, self.toolkits(&self.skills().await?, adjust)?).await
     }
 
-    pub async fn toolkits(&self, adjust: impl FnOnce(Policy) -> Policy) -> Result<ToolkitBuilder> {
-        let skills = self.skills().await?;
+    pub fn toolkits(
+        &self,
+        skills: &Skills,
+        adjust: impl FnOnce(Policy) -> Policy,
+    ) -> Result<ToolkitBuilder> {
         let policy =
             self.agent.as_deref().map_or(Ok(Policy::new()), |agent| skills.policy(agent))?;
-        let builder = Toolkit::builder(self.session(&skills)?).policy(adjust(policy));
+        let builder = Toolkit::builder(self.session(skills)?).policy(adjust(policy));
         if !self.locked {
             return Ok(builder);
         }
@@ -125,26 +128,29 @@ impl Context {
     }
 
     /// The agent's skills, or the lock's, with no plan to make or eager skill to download.
-    pub async fn selection(&self) -> Result<Option<Toolkit>> {
+    pub async fn selection(&self, skills: &Skills) -> Result<Option<Toolkit>> {
         if self.agent.is_none() && !self.locked {
             return Ok(None);
         }
         let no_eager = Vec::<String>::new();
-        self.toolkit(|policy| policy.eager(no_eager).budget(usize::MAX)).await.map(Some)
+        let toolkit = self.toolkits(skills, |policy| policy.eager(no_eager).budget(usize::MAX))?;
+        progress::spin(READING, toolkit).await.map(Some)
     }
 
     /// A session whose catalog has only the releases that the agent, or the lock, selects.
     pub async fn only_selected(&self) -> Result<Session> {
-        let Some(selection) = self.selection().await? else {
-            return self.open(&self.skills().await?).await;
+        let skills = self.skills().await?;
+        let Some(selection) = self.selection(&skills).await? else {
+            return self.open(&skills).await;
         };
-        let (session, pins) = (self.session(&self.skills().await?)?, selection.snapshot().await?);
+        let (session, pins) = (self.session(&skills)?, selection.snapshot().await?);
         Ok(Toolkit::builder(session).locked(&pins).await?.session().clone())
     }
 
     /// Activates `NAME[@RANGE]`.
     pub async fn skill(&self, reference: &str) -> Result<(Session, Skill)> {
-        let session = match self.selection().await? {
+        let skills = self.skills().await?;
+        let session = match self.selection(&skills).await? {
             Some(toolkit) => {
                 let (session, id) =
                     (toolkit.session(), reference.split('@').next().unwrap_or_default());
@@ -155,7 +161,7 @@ impl Context {
                 }
                 session.clone()
             }
-            None => self.open(&self.skills().await?).await?,
+            None => self.open(&skills).await?,
         };
         let skill = progress::spin("Downloading", session.activate(reference)).await?;
         Ok((session, skill))

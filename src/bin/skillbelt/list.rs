@@ -7,10 +7,11 @@ use crate::Context;
 use crate::output::{self, BOLD, DIM, PLAIN};
 
 pub async fn run(context: &Context) -> Result<()> {
-    let selection = context.selection().await?;
+    let skills = context.skills().await?;
+    let selection = context.selection(&skills).await?;
     let session = match &selection {
         Some(toolkit) => toolkit.session().clone(),
-        None => context.open(&context.skills().await?).await?,
+        None => context.open(&skills).await?,
     };
     let skills: Vec<(&Entry, &Release)> = match &selection {
         Some(toolkit) => toolkit.skills().collect(),

@@ -30,7 +30,8 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
 
     use crate::output;
 
-    let toolkits = context.toolkits(|policy| args.options.adjust(policy)).await?;
+    let toolkits =
+        context.toolkits(&context.skills().await?, |policy| args.options.adjust(policy))?;
     let first = toolkits.clone().await?;
     output::warn_of_skills(first.session().catalog().warnings());
     if first.system_prompt().is_empty() {
