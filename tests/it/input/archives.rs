@@ -56,6 +56,9 @@ async fn special_files_and_repeated_entries_are_refused() {
     assert_refused(patch_directory(two(), 46, b"SKILL.md"), ArchiveUnsafe, "twice").await;
     let fifo = 0o010_644_u16.to_le_bytes();
     assert_refused(patch_directory(two(), 40, &fifo), ArchiveUnsafe, "special").await;
+    // The second entry claims the first one's bytes too.
+    let whole = (two().len() as u32).to_le_bytes();
+    assert_refused(patch_directory(two(), 20, &whole), ArchiveUnsafe, "overlap").await;
 }
 
 #[tokio::test]
