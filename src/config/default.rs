@@ -22,6 +22,9 @@ const HOSTED: &str = ".skillbelt/";
 pub(super) struct DefaultSource {
     folder: Folder,
     pub library: Library,
+    /// Whether the operator chose the library, and so may have misspelt it.
+    is_chosen: bool,
+
     /// A folder's revisions mean something only to the `Folder` that gave them.
     instance: u64,
 }
@@ -32,7 +35,8 @@ impl DefaultSource {
             Some(folder) => Folder::new(folder),
             None => Folder::new("skills").optional(),
         };
-        let library = match backend::variable(URL_VARIABLE) {
+        let chosen = backend::variable(URL_VARIABLE);
+        let library = match &chosen {
             Some(spec) => backend::library(spec.trim(), Path::new("")).and_then(|library| {
                 let expected = "expected `library:DIR`, or a Redis, S3, Postgres or MongoDB URL";
                 library.ok_or_else(|| ErrorCode::ConfigurationInvalid.error(expected))
@@ -40,7 +44,8 @@ impl DefaultSource {
             None => Ok(Library::new(Directory::new(".skillbelt/library"))),
         };
         let library = library.map_err(|error| error.at(URL_VARIABLE))?;
-        Ok(Arc::new(Self { folder, library, instance: RandomState::new().hash_one(()) }))
+        let (is_chosen, instance) = (chosen.is_some(), RandomState::new().hash_one(()));
+        Ok(Arc::new(Self { folder, library, is_chosen, instance }))
     }
 
     /// Both parts' own revisions, out of one of ours.
@@ -81,7 +86,11 @@ impl Source for DefaultSource {
             (folder, library) = list(None).await?;
         }
         let revision = format!("{} {} {}", self.instance, folder.revision, library.revision);
-        let inventory = folder.inventory.zip(library.inventory.take()).map(concatenate);
+        let mut hosted = library.inventory.take();
+        if let Some(hosted) = hosted.as_mut().filter(|_| !self.is_chosen) {
+            hosted.warnings.clear();
+        }
+        let inventory = folder.inventory.zip(hosted).map(concatenate);
         Ok(Listing { inventory, revision, ..library })
     }
 
@@ -104,5 +113,6 @@ fn concatenate((mut folder, library): (Inventory, Inventory)) -> Inventory {
         }
         folder.entries.push(entry);
     }
+    folder.warnings.extend(library.warnings);
     folder
 }

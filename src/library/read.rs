@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 use super::index::{self, Index, Row};
 use super::{Draft, IndexRead, Library};
 use crate::catalog::{Entry, Release};
-use crate::error::{ErrorCode, Result};
+use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::skill::{Bundle, Digest, Limits, SkillName, too_large};
 use crate::source::{Artifact, Listing, Query, Retention, Source};
 use crate::sync::{blocking, lock};
@@ -148,6 +148,14 @@ impl Library {
         Ok(Some(seen))
     }
 
+    /// A store can't tell a library that awaits its first write from a misspelt address.
+    fn unwritten(&self) -> Diagnostic {
+        let place = self.store.location();
+        let message =
+            format!("there is no library at {place}; check it, or push a skill to create one");
+        Diagnostic::warning("library_missing", message)
+    }
+
     /// Any revision that hasn't been collected. The index in hand usually knows where it is.
     async fn artifact(&self, name: &str, digest: Digest, limits: &Limits) -> Result<Bytes> {
         let get = async |seen: Seen| {
@@ -198,9 +206,10 @@ impl Source for Library {
         let revision = revision.unwrap_or(EMPTY).to_owned();
         let listing = match seen.filter(|_| query.known != Some(&revision)) {
             Some(seen) => {
+                let warnings = seen.tag.is_none().then(|| self.unwritten()).into_iter().collect();
                 let entries =
                     blocking(move || Ok(seen.index.skills.iter().filter_map(entry).collect()));
-                Listing::new(revision, entries.await?, Vec::new())
+                Listing::new(revision, entries.await?, warnings)
             }
             None => Listing::unchanged(revision),
         };

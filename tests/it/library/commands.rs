@@ -24,6 +24,21 @@ fn a_skill_pushed_with_no_config_can_be_named_by_any_agent() {
 }
 
 #[test]
+fn a_library_that_was_never_written_to_says_so_if_someone_named_it() {
+    let tree = Tree::new();
+    tree.skill("drafts/tone", "Be kind.");
+    assert_eq!(tree.json(&["list"])["warnings"], json!([]));
+    let warnings = || tree.json(&["list", "--source", "library:lib"])["warnings"].take();
+    assert_eq!(warnings()[0]["code"], "library_missing");
+    let hosted = tree.command(&["list"]).env("SKILLBELT_LIBRARY_URL", "library:lib").output();
+    assert!(String::from_utf8_lossy(&hosted.unwrap().stderr).contains("no library at library:lib"));
+
+    tree.json(&["push", "drafts", "--to", "library:lib"]);
+    tree.json(&["remove", "tone", "--source", "library:lib"]);
+    assert_eq!(warnings(), json!([]));
+}
+
+#[test]
 fn the_folder_wins_a_name_and_the_hosted_skill_stays_reachable() {
     let tree = Tree::new();
     tree.skill("drafts/tone", "Hosted.").skill("skills/tone", "Local.").json(&["push", "drafts"]);
