@@ -91,9 +91,16 @@ impl<'a> Planner<'a> {
         if !self.has_budget() {
             return Ok(());
         }
+        let costs: Vec<_> =
+            self.inlined.iter().map(|(_, body)| body.cost(self.selection)).collect();
+        // The last body may leave nothing to list and no tool to offer, so all can fit where the
+        // first alone doesn't. Each join may be counted a token too high, and `trim` settles that.
+        let whole = costs.iter().sum::<usize>() + self.least_for_the_rest();
+        if whole.saturating_sub(costs.len() + 1) <= self.limit {
+            return Ok(());
+        }
         let mut spent = 0;
-        for (member, body) in std::mem::take(&mut self.inlined) {
-            let needs = body.cost(self.selection);
+        for ((member, body), needs) in std::mem::take(&mut self.inlined).into_iter().zip(costs) {
             self.inlined.push((member, body));
             let room = self.limit.saturating_sub(spent + self.least_for_the_rest());
             if needs <= room {

@@ -118,3 +118,16 @@ async fn nothing_is_counted_while_bytes_decide_or_counted_again_for_a_new_toolki
     toolkit(&client, &policy().budget(500)).await.unwrap();
     assert_eq!(tally.0.load(Ordering::Relaxed), 0);
 }
+
+#[tokio::test]
+async fn skills_that_all_fit_whole_need_no_room_for_tools_or_a_listing() {
+    let shelf =
+        Shelf::default().with("a", "First.", &"step ".repeat(60)).with("b", "Second.", "Go.");
+    let plan = async |policy: Policy| {
+        shelf.toolkit(policy.eager_all().margin(0)).await.unwrap().plan().await.unwrap()
+    };
+    let unlimited = plan(Policy::new()).await;
+    for budget in unlimited.tokens..unlimited.tokens + 200 {
+        assert_eq!(plan(Policy::new().budget(budget)).await.prompt, unlimited.prompt, "{budget}");
+    }
+}
