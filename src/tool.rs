@@ -89,9 +89,12 @@ pub struct Media {
 impl Media {
     /// With base64's third on top, this is the smallest cap on an attachment among the providers.
     const MAX_BYTES: usize = 3_750_000;
+    /// Likewise for the width or height of an image.
+    const MAX_PIXELS: usize = 8000;
 
     /// Recognises a file by its content, since a provider rejects the whole request over a wrong
-    /// label. Gives `None` for other formats, and for files over 3.75 MB.
+    /// label. Gives `None` for other formats, for files over 3.75 MB, and for images with a side
+    /// over 8,000 pixels.
     pub fn detect(bytes: Bytes) -> Option<Self> {
         let media_type = match &*bytes {
             [0x89, b'P', b'N', b'G', ..] => "image/png",
@@ -101,6 +104,9 @@ impl Media {
             [b'%', b'P', b'D', b'F', b'-', ..] => "application/pdf",
             _ => return None,
         };
-        (bytes.len() <= Self::MAX_BYTES).then_some(Self { media_type, bytes })
+        let fits = |size: imagesize::ImageSize| size.width.max(size.height) <= Self::MAX_PIXELS;
+        let is_taken = bytes.len() <= Self::MAX_BYTES
+            && (media_type == "application/pdf" || imagesize::blob_size(&bytes).is_ok_and(fits));
+        is_taken.then_some(Self { media_type, bytes })
     }
 }

@@ -32,7 +32,8 @@ impl Agent {
         // A path that looks like one of our tags was shown to the model escaped.
         let find = |path: &str| bundle.get(&ResourcePath::parse(path).ok()?);
         let result = match find(&path).or_else(|| find(&path.replace("&lt;", "<"))) {
-            Some((path, file)) => match file.text() {
+            // A PDF can be all ASCII, and is still no text to read.
+            Some((path, file)) => match file.text().filter(|text| !text.starts_with("%PDF-")) {
                 Some(text) => self.page(call, bundle, path.as_str(), text, offset).await?,
                 None => self.describe(call, path, file),
             },

@@ -90,7 +90,7 @@ async fn a_streamed_run_does_the_same() {
 #[tokio::test]
 async fn the_hosts_preamble_and_tools_stay_and_failures_and_images_reach_the_model() {
     let tree = Tree::new();
-    tree.skill("guide", "Look.").file("guide/a.png", b"\x89PNG\r\n\x1a\n\0\0");
+    tree.skill("guide", "Look.").file("guide/a.png", crate::support::png(1, 1));
     let toolkit = tree.toolkit(Policy::new()).await.unwrap();
     let prompt = toolkit.system_prompt().to_owned();
     let model = ScriptedModel::deciding(Api::Anthropic, move |seen: &Seen| {

@@ -10,6 +10,11 @@ use skillbelt::{Client, Policy, Result, Session, ToolCall, ToolResult, Toolkit};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
+/// The header of a PNG, which is all that is read of one.
+pub fn png(width: u32, height: u32) -> Vec<u8> {
+    [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", &width.to_be_bytes()[..], &height.to_be_bytes()].concat()
+}
+
 /// A SKILL.md.
 pub fn manifest(name: &str, description: &str, body: &str) -> String {
     format!("---\nname: {name}\ndescription: {description}\n---\n\n{body}\n")

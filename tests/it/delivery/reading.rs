@@ -53,17 +53,17 @@ async fn an_offset_is_taken_as_models_write_it() {
 
 #[tokio::test]
 async fn a_binary_or_empty_file_gets_a_description() {
-    let tree = Tree::new();
-    tree.skill("a", "Look.").file("a/logo.jpg", b"\x89PNG\r\n\x1a\n\0\xff");
+    let (tree, png) = (Tree::new(), crate::support::png);
+    tree.skill("a", "Look.").file("a/logo.jpg", png(1, 8000));
+    tree.file("a/tall.png", png(1, 8001)).file("a/plain.pdf", "%PDF-1.4");
     tree.file("a/data.bin", b"\0\x01\xff\xfe").file("a/empty.txt", "");
     let toolkit = tree.toolkit(Policy::new()).await.unwrap();
 
     let image = read(&toolkit, "a", "logo.jpg").await;
-    assert!(
-        !image.is_error
-            && image.text.starts_with("logo.jpg is a binary file (image/png, 10 bytes)")
-    );
-    assert_eq!(image.media.unwrap().bytes.len(), 10);
+    assert!(!image.is_error && image.text.starts_with("logo.jpg (image/png, 24 bytes)"));
+    assert_eq!(image.media.unwrap().bytes.len(), 24);
+    assert_eq!(read(&toolkit, "a", "tall.png").await.media, None);
+    assert!(read(&toolkit, "a", "plain.pdf").await.media.is_some());
     let data = read(&toolkit, "a", "data.bin").await;
     assert!(data.text.contains("application/octet-stream, 4 bytes") && data.media.is_none());
     assert_eq!(read(&toolkit, "a", "empty.txt").await.text, "[The file is empty.]");

@@ -70,11 +70,11 @@ fn a_models_mistakes_are_results() {
 #[test]
 fn an_image_is_an_image_block() {
     let tree = Tree::new();
-    tree.skill("skills/guide", "Look.").file("skills/guide/a.png", b"\x89PNG\r\n\x1a\n\0\0");
+    tree.skill("skills/guide", "Look.").file("skills/guide/a.png", crate::support::png(1, 1));
     let call = json!({ "name": READ, "arguments": { "skill": "guide", "path": "a.png" } });
     assert_eq!(
         Process::stdio(&tree, &[]).ask("tools/call", call)["result"]["content"][1],
-        json!({ "type": "image", "data": "iVBORw0KGgoAAA==", "mimeType": "image/png" })
+        json!({ "type": "image", "data": "iVBORw0KGgoAAAANSUhEUgAAAAEAAAAB", "mimeType": "image/png" })
     );
 }
 

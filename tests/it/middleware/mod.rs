@@ -28,7 +28,7 @@ use crate::support::Tree;
 pub const LOAD: &str = "load_skill_reference";
 pub const READ: &str = "read_resource";
 pub const REFUNDS: &str = "Refund within 30 days. See notes.md.";
-pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\xff";
+pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\xff\0\0\0\xff";
 pub const PDF: &[u8] = b"%PDF-1.7\n\xe2\xe3\xcf\xd3\0";
 
 /// `refunds`, which has files, and `tone`, which has none.
