@@ -34,7 +34,7 @@ impl Reply {
 
     /// Whether the token limit, a filter or a refusal stopped the model. Calls in such a turn may
     /// be incomplete, so none is run or listed, and [`into_request`](Self::into_request) leaves
-    /// that turn out.
+    /// out a turn that has any.
     pub fn is_cut_off(&self) -> bool {
         matches!(self.ending.turn.stop, Stop::CutOff | Stop::CutOffInCall)
     }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::dialect::{Blocks, Dialect, Stop, Turn, Usage};
 use super::json::{
     append, base64, field, flagged_text, is_pdf, items, list, object, overlay, place, remove,
-    reported, take, text, texts,
+    reported, take, text, texts, without_blanks,
 };
 use super::markers::{Markers, fit};
 use super::model::{Hints, Model};
@@ -117,9 +117,8 @@ impl Dialect for Converse {
     ) -> Result<()> {
         let model = hints.model_of(request);
         let results = results.iter().map(|result| result_block(result, model)).collect();
-        if let Value::Array(content) = take(&mut response["output"]["message"], "content") {
-            add(request, "assistant", content)?;
-        }
+        let said = take(&mut response["output"]["message"], "content");
+        add(request, "assistant", without_blanks(said))?;
         add(request, "user", results)
     }
 }
@@ -254,7 +253,6 @@ impl Block {
                 json!({"citationsContent": {"content": [{"text": self.text}], "citations": self.parts}}),
             )
         } else {
-            // A blank text block is refused when it comes back.
             (!self.text.is_empty()).then(|| text_block(self.text))
         }
     }

@@ -122,6 +122,20 @@ pub(super) fn texts(content: &Value) -> impl Iterator<Item = &str> {
     content.as_str().into_iter().chain(parts)
 }
 
+/// Claude refuses a blank text block, even one that it wrote. It also refuses a turn with reasoning
+/// that has changed at all, so such a turn stays whole.
+pub(super) fn without_blanks(content: Value) -> Vec<Value> {
+    let Value::Array(mut blocks) = content else { return Vec::new() };
+    let reasons = |block: &Value| {
+        text(&block["type"]).ends_with("thinking") || block.get("reasoningContent").is_some()
+    };
+    let is_blank = |block: &Value| block["text"].as_str().is_some_and(|it| it.trim().is_empty());
+    if blocks.iter().any(is_blank) && !blocks.iter().any(reasons) {
+        blocks.retain(|block| !is_blank(block));
+    }
+    blocks
+}
+
 /// Copies the fields of `from` over `into`, but for `skip`. A null never replaces a value.
 pub(super) fn overlay(into: &mut Map<String, Value>, from: &Value, skip: &[&str]) {
     for (key, value) in from.as_object().into_iter().flatten() {

@@ -41,7 +41,7 @@ impl Api {
         {
             return Err(invalid(format!("this request can't carry the skill tools: {reason}")));
         }
-        if missing.is_empty() && self.has_other_version(request, blocks) {
+        if self.has_other_version(request, blocks) {
             return Err(invalid(
                 "this conversation began with other skills or settings, and its prompt can't \
                  change; carry it on with a toolkit resumed from its snapshot",

@@ -115,7 +115,10 @@ impl Dialect for Responses {
                 _ => {}
             }
         }
-        if !matches!(text(&response["status"]), "completed" | "") {
+        let mut parts = output.iter().flat_map(|item| items(&item["content"]));
+        if !matches!(text(&response["status"]), "completed" | "")
+            || parts.any(|part| part["type"] == "refusal")
+        {
             turn.stop = Stop::CutOff;
         }
         Some(turn)

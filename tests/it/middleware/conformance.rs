@@ -95,7 +95,13 @@ async fn a_conversation_is_not_carried_on_under_other_skills() {
         let reply = case.run(&case.model([Turn::text("Hello.")]), case.request()).await;
         let request = case.follow(reply, "And then?");
         let newer = case.tree.skill("billing", "Bill.").toolkit(Policy::new()).await.unwrap();
-        assert!(case.with(newer).refusal(request).await.contains("snapshot"));
+        let case = case.with(newer);
+        // Many hosts store the messages, and declare their tools afresh.
+        let mut without_tools = request.clone();
+        without_tools.as_object_mut().unwrap().retain(|key, _| !key.starts_with("tool"));
+        for request in [request, without_tools] {
+            assert!(case.refusal(request).await.contains("snapshot"));
+        }
     }
 }
 

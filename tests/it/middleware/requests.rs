@@ -213,3 +213,35 @@ fn no_json_makes_the_loop_panic() {
         }
     });
 }
+
+#[tokio::test]
+async fn a_refusal_from_openai_counts_as_cut_off() {
+    let chat = json!({"role": "assistant", "content": null, "refusal": "No."});
+    let output = json!([{"type": "message", "content": [{"type": "refusal", "refusal": "No."}]}]);
+    for (api, response) in [
+        (Api::OpenAiChat, json!({"choices": [{"message": chat, "finish_reason": "stop"}]})),
+        (Api::OpenAiResponses, json!({"status": "completed", "output": output})),
+    ] {
+        let case = Case::new(api).await;
+        let (reply, _) = replay(&case, case.request(), vec![response]).await;
+        assert!(reply.is_cut_off() && reply.text() == "No.", "{api}");
+    }
+}
+
+#[tokio::test]
+async fn a_blank_text_block_goes_back_only_beside_reasoning() {
+    let anthropic = |content| json!({"content": content, "stop_reason": "end_turn"});
+    let converse = |content| json!({"output": {"message": {"content": content}}});
+    for (api, respond, thought) in [
+        (Api::Anthropic, anthropic as fn(Value) -> Value, json!({"type": "thinking"})),
+        (Api::BedrockConverse, converse, json!({"reasoningContent": {}})),
+    ] {
+        let case = Case::new(api).await;
+        let [blank, answer] = ["\n\n", "Yes."].map(|text| json!({"type": "text", "text": text}));
+        let whole = json!([thought, blank, answer]);
+        for (said, kept) in [(json!([blank, answer]), json!([answer])), (whole.clone(), whole)] {
+            let (reply, _) = replay(&case, case.request(), vec![respond(said)]).await;
+            assert_eq!(reply.into_request([]).unwrap()["messages"][1]["content"], kept, "{api}");
+        }
+    }
+}
