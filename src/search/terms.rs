@@ -103,11 +103,16 @@ pub(super) fn term(word: &str) -> Option<String> {
     let mut folded = String::with_capacity(word.len());
     for c in word.chars().flat_map(char::to_lowercase) {
         match c {
-            '\u{c0}'..='\u{36f}' | '\u{1e00}'..='\u{1eff}' => {
+            // Latin and Greek.
+            '\u{c0}'..='\u{3ff}' | '\u{1e00}'..='\u{1fff}' => {
                 folded.extend(deunicode::deunicode_char(c))
             }
+            'ё' => folded.push('е'),
             _ => folded.push(c),
         }
+    }
+    if is_plural_acronym(word) {
+        folded.pop();
     }
     let language = match folded.chars().next()? {
         _ if STOP_WORDS.contains(&format!(" {folded} ")) => return None,
@@ -116,4 +121,12 @@ pub(super) fn term(word: &str) -> Option<String> {
         _ => return Some(folded),
     };
     Some(Stemmer::create(language).stem(&folded).into_owned())
+}
+
+/// The stemmer leaves the `s` on `GPUs`, and on a word without a vowel, such as `pdfs`.
+fn is_plural_acronym(word: &str) -> bool {
+    let Some(one) = word.strip_suffix(['s', 'S']).filter(|one| one.len() > 1) else { return false };
+    let is_consonant = |c: char| c.is_ascii_alphabetic() && !"aeiouyAEIOUY".contains(c);
+    let is_capitals = word.ends_with('s') && one.bytes().all(|b| b.is_ascii_uppercase());
+    is_capitals || one.chars().all(is_consonant) && !one.ends_with(['s', 'S'])
 }

@@ -19,7 +19,10 @@ async fn a_word_is_found_in_any_of_its_forms_and_scripts() {
         .with("h", "도서관의 책을 찾는다", "")
         .with("i", "Проверка договоров аренды", "")
         .with("j", "ตรวจสอบสภาพอากาศวันนี้", "")
-        .with("k", "用PDF工具合并文件", "");
+        .with("k", "用PDF工具合并文件", "")
+        .with("l", "Sizes GPUs and parses a CSV", "")
+        .with("m", "Επιστροφή προϊόντος", "")
+        .with("n", "Годовой отчёт", "");
     let toolkit = shelf.toolkit(Policy::new()).await.unwrap();
     for (query, name) in [
         ("captioning", "video-editing"),
@@ -39,6 +42,12 @@ async fn a_word_is_found_in_any_of_its_forms_and_scripts() {
         ("договор", "i"),
         ("อากาศ", "j"),
         ("ＰＤＦ", "k"),
+        ("PDFs", "k"),
+        ("gpu", "l"),
+        ("csvs", "l"),
+        ("ΕΠΙΣΤΡΟΦΗ", "m"),
+        ("ΠΡΟΙΟΝΤΟΣ", "m"),
+        ("отчет", "n"),
     ] {
         assert_eq!(found(&toolkit, query).await.first().map(String::as_str), Some(name), "{query}");
     }
