@@ -41,6 +41,7 @@ impl Agent {
             return without_skills();
         }
 
+        refuse_strays(agent, &skills, names.as_deref())?;
         let mut policy =
             if skills.value.is_object() { read_policy(&skills)? } else { Policy::new() };
         if agent.read("skills_eager", Node::flag)? == Some(true) {
@@ -68,6 +69,20 @@ pub(super) fn attached(skills: &Node<'_>) -> Result<(bool, Option<Vec<String>>)>
         (false, Some(enabled)) => (enabled, None),
         (false, None) => (true, Some(skills.list()?)),
     })
+}
+
+/// A key beside `skills` is the host's, unless it can only be one of ours on the wrong level.
+fn refuse_strays(agent: &Node<'_>, skills: &Node<'_>, names: Option<&[String]>) -> Result<()> {
+    let id = |name: &str| name.split('@').next().unwrap_or_default().to_owned();
+    let is_skill = |name: &String| names.into_iter().flatten().any(|own| id(own) == id(name));
+    for key in ["eager", "search_only"].into_iter().filter(|key| skills.get(key).is_none()) {
+        if let Some(stray) = agent.get(key)
+            && stray.list().is_ok_and(|list| list.iter().any(is_skill))
+        {
+            return Err(stray.error(format_args!("write `skills: {{ names: […], {key}: […] }}`")));
+        }
+    }
+    Ok(())
 }
 
 fn read_policy(skills: &Node<'_>) -> Result<Policy> {

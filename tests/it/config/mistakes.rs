@@ -16,6 +16,7 @@ async fn a_mistake_in_an_agent_names_its_line_and_key() {
         ("skils: [a]", "4: agents.bot.skils", "mean `skills`?"),
         ("skills: [a]\nskill-eager: true", "5: agents.bot.skill-eager", "mean `skills_eager`?"),
         ("skills:\n  sourceName: taem", "5: agents.bot.skills.sourceName", "mean `team`?"),
+        ("skills: [a]\neager: [a]", "5: agents.bot.eager", "{ names: […], eager: […] }"),
         ("skills: [teem/x]", "4: agents.bot.skills", "mean `team`?"),
         ("skills: [refund-polcy]", "4: agents.bot.skills", "mean `refund-policy`?"),
         ("skills:\n  names: [refund]", "5: agents.bot.skills.names", "mean `refund-policy`?"),
