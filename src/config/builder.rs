@@ -64,6 +64,12 @@ impl SkillsBuilder {
         .await
     }
 
+    /// The same without [`use_sources`](Self::use_sources), if that was given any.
+    #[cfg(feature = "server")]
+    pub(crate) fn as_configured(&self) -> Option<Self> {
+        (!self.specs.is_empty()).then(|| Self { specs: Vec::new(), ..self.clone() })
+    }
+
     pub(super) fn read(self, document: Option<Arc<Document>>) -> Result<Skills> {
         let root = document.as_ref().map(Document::root);
         root.iter().try_for_each(|root| root.no_near_miss(SECTIONS))?;

@@ -104,7 +104,8 @@ fn empty_mapping(is_flow: bool) -> Mapping {
     if is_flow { Mapping::new_flow() } else { Mapping::new_pending_block() }
 }
 
-/// Gives `edited` the line ends of `original`, and gives a list item that moved its comment back.
+/// Gives `edited` the line ends of `original`, the comment lines that went with a replaced value,
+/// and the comment of a list item that moved.
 fn keep_lines(original: &str, edited: &str) -> String {
     let newline = if original.contains("\r\n") { "\r\n" } else { "\n" };
     let whole: Vec<_> = original.split_inclusive('\n').collect();
@@ -118,7 +119,10 @@ fn keep_lines(original: &str, edited: &str) -> String {
         .collect();
 
     let mut text = String::new();
+    let survivors: HashSet<_> = new.iter().map(|line| line.trim()).collect();
+    let is_lost = |line: &&&str| line.trim().starts_with('#') && !survivors.contains(line.trim());
     for step in steps {
+        text.extend(old[step.old_range()].iter().filter(is_lost).flat_map(|line| [line, newline]));
         for (offset, line) in new[step.new_range()].iter().enumerate() {
             match step {
                 DiffOp::Equal { old_index, .. } => text += whole[old_index + offset],

@@ -74,8 +74,7 @@ pub(super) async fn save(State(workspace): Shared, Json(change): Json<Change>) -
         return Err(ErrorCode::Conflict.error(message).into());
     }
     let changed = trial.apply(&workspace, current).await?;
-    // The host would fail on settings that can't be planned.
-    changed.skills.toolkit(&trial.agent).await?;
+    workspace.plan_as_host(&changed, &trial.agent).await?;
     let saved = changed.file.agent(&trial.agent)?;
     workspace.save_agents(changed).await?;
     Ok(Json(json!(saved)))

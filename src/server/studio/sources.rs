@@ -85,14 +85,23 @@ pub(super) async fn add(State(workspace): Shared, Json(new): Json<NewSource>) ->
 
 pub(super) async fn remove(State(workspace): Shared, Query(named): Query<Named>) -> Answer {
     let _turn = workspace.saving.lock().await;
-    let mut file = workspace.current().await?.file;
+    let before = workspace.current().await?;
+    let mut file = before.file.clone();
     file.remove_source(&named.source)?;
     let still_used = |error| {
         ErrorCode::ConfigurationInvalid
             .error(format_args!("it is still in use. Without it, {error}"))
     };
-    workspace.build(&file).await.map_err(still_used)?;
-    file.save().await?;
+    let mut after = Current { skills: workspace.build(&file).await.map_err(still_used)?, file };
+    // The built-in `default` takes the place of a configured one, but needn't have its skills.
+    for agent in after.skills.agents().filter(|_| named.source == "default") {
+        if let Err(error) = workspace.plan_as_host(&after, agent).await
+            && workspace.plan_as_host(&before, agent).await.is_ok()
+        {
+            return Err(still_used(error).into());
+        }
+    }
+    after.file.save().await?;
     Ok(Json(json!({})))
 }
 

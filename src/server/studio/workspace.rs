@@ -62,6 +62,15 @@ impl Workspace {
         file.build(self.builder.clone()).await
     }
 
+    /// Plans an agent as a program on this config would, whatever `--source` has Studio show.
+    pub(super) async fn plan_as_host(&self, config: &Current, agent: &str) -> Result<Toolkit> {
+        let Some(builder) = self.builder.as_configured() else {
+            return config.skills.toolkit(agent).await;
+        };
+        let planned = config.file.build(builder).await?.toolkit(agent).await;
+        planned.map_err(|error| error.at("without `--source`"))
+    }
+
     /// Saves a change that leaves the sources as they were, and keeps what was read from them.
     pub(super) async fn save_agents(&self, mut changed: Current) -> Result<()> {
         changed.file.save().await?;

@@ -80,3 +80,20 @@ async fn the_playground_reports_each_round_of_each_delivery() {
         assert_eq!(events.last().unwrap()["type"], "done");
     }
 }
+
+#[tokio::test]
+async fn an_agent_is_never_left_naming_a_skill_that_its_sources_lack() {
+    let tree = Tree::new();
+    let text = "sources: { default: ./team }\nagents: { bot: { skills: [tone] } }\n";
+    tree.skill("team/tone", "Be brief.").skill("other/x", "Hi.").file("skillbelt.yaml", text);
+    let removal = Studio::start(&tree);
+    refused(removal.request(Method::DELETE, "source?source=default"), "configuration_invalid")
+        .await;
+
+    let studio = Studio::with(&tree, &["--source", "./other"], &[]);
+    let base = studio.get("agent?agent=bot").await;
+    let mut change = json!({"agent": "bot", "settings": base, "base": base});
+    change["settings"]["names"] = json!(["x"]);
+    assert!(refused(studio.post("agent", &change), "skill_not_found").await.contains("--source"));
+    assert_eq!(config(&tree), text);
+}

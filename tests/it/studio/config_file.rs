@@ -159,6 +159,8 @@ const FORMS: &[&str] = &[
     "---\n# keep\nagents:\n",
     "agents:\n  support: # keep\n  other: {}",
     "agents:\n  support:\n    skills: true # keep\n",
+    "agents:\n  support:\n    skills:\n      # keep\n      - a\n      - b\n",
+    "agents:\n  support:\n    skills:\n      names:\n        - a\n        # keep\n        - b\n",
     "agents:\n  support:\n    skills: a, b # keep\n    skills_eager: true\n",
     "agents:\n  support:\n    skills: [a, b] # keep\n  other:\n    skills: [c]\n",
     "agents:\n  support:\n    skills: { budget: 5 } # keep\n",
@@ -196,4 +198,13 @@ proptest! {
         let text = config(&tree);
         prop_assert_eq!(text.contains("# keep"), form.contains("# keep"), "{}", text);
     }
+}
+
+#[tokio::test]
+async fn comment_lines_outlive_the_last_source() {
+    let tree = Tree::new();
+    let mut file = open(tree.file("skillbelt.yaml", "sources:\n  # ask first\n  a: ./a\n")).await;
+    file.remove_source("a").unwrap();
+    file.add_source("b", "./b").unwrap();
+    assert!(file.text().contains("# ask first"), "{}", file.text());
 }

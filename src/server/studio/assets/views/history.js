@@ -43,7 +43,7 @@ export async function historyTab(at, { source, name, digest }, wanted) {
     const text = h(
       "p",
       "",
-      "New conversations will get these changes. The history keeps every revision.",
+      "New conversations will get these changes, unless their agent names a range that has a higher version. The history keeps every revision.",
     );
     const action = () => post("rollback", { source, name, digest: shown.digest });
     if (!(await ask(question, [text, changes(digest)], action))) return;
