@@ -20,5 +20,5 @@ pub(crate) use limits::too_large;
 pub(crate) use manifest::{Manifest, one_line};
 pub use name::SkillName;
 pub(crate) use path::{
-    IGNORE_FILE, MANIFEST, ResourcePath, ignore_rules, is_ignored, is_manifest, is_private,
+    IGNORE_FILE, MANIFEST, ResourcePath, ignore_rules, ignore_verdict, is_manifest, is_private,
 };

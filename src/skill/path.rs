@@ -50,16 +50,17 @@ pub(crate) fn ignore_rules(file: &[u8]) -> Result<Gitignore> {
     rules.build().map_err(invalid)
 }
 
-/// Takes the rules nearest first, each with its folder. The first that mentions `path` decides.
-pub(crate) fn is_ignored<'a>(
+/// Whether `path` is ignored, by the first rules to mention it. Takes them nearest first, each with
+/// its folder.
+pub(crate) fn ignore_verdict<'a>(
     layers: impl Iterator<Item = (&'a Path, &'a Gitignore)>,
     path: &Path,
     is_folder: bool,
-) -> bool {
+) -> Option<bool> {
     let mut verdicts = layers.filter_map(|(folder, rules)| {
         Some(rules.matched_path_or_any_parents(path.strip_prefix(folder).ok()?, is_folder))
     });
-    verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+    verdicts.find(|verdict| !verdict.is_none()).map(|verdict| verdict.is_ignore())
 }
 
 /// A path that may be anything, short and on one line for a message.

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use crate::error::{ErrorCode, Result};
 use crate::skill::{
-    File, Files, IGNORE_FILE, Limits, Quota, ResourcePath, ignore_rules, is_ignored, is_manifest,
+    File, Files, IGNORE_FILE, Limits, Quota, ResourcePath, ignore_rules, ignore_verdict,
+    is_manifest,
 };
 
 pub(super) fn gather(given: Vec<(ResourcePath, File)>) -> Result<Files> {
@@ -18,7 +19,7 @@ pub(super) fn gather(given: Vec<(ResourcePath, File)>) -> Result<Files> {
     }
     let ignores = |path: &Path, is_folder| {
         let layers = path.ancestors().skip(1).filter_map(|at| Some((at, rules.get(at)?)));
-        is_ignored(layers, path, is_folder)
+        ignore_verdict(layers, path, is_folder) == Some(true)
     };
     // A SKILL.md is left out only with its whole folder.
     let is_left_out = |file: &Path| match file.file_name().zip(file.parent()) {

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use super::entries::{Entries, manifest_target};
 use super::rules::Rules;
 use super::stamp::Stamp;
+use crate::catalog::index;
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::{
     Digest, File, Files, IGNORE_FILE, Limits, Quota, ResourcePath, is_manifest, is_private,
@@ -45,7 +46,8 @@ impl Contents {
         let home = shown.canonicalize().map_err(|_| gone())?;
         let mut top = Entries::of(&home).map_err(|error| Error::io(&shown, error))?;
         let mut manifest = top.take_manifest().ok_or_else(gone)?.1.path();
-        let mut rules = Rules::default();
+        let real_root = root.canonicalize().map_err(|error| Error::io(root, error))?;
+        let mut rules = Rules::above(&real_root)?;
         for folder in Vec::from_iter(location.ancestors().skip(1)).into_iter().rev() {
             if root.join(folder).join(IGNORE_FILE).is_file() {
                 rules.read(root, folder)?;
@@ -62,7 +64,6 @@ impl Contents {
             ancestors: vec![home],
         };
         if manifest.is_symlink() {
-            let real_root = root.canonicalize().map_err(|error| Error::io(root, error))?;
             manifest = manifest_target(&manifest, &real_root)
                 .map_err(|why| ErrorCode::SkillInvalid.error(why).at(manifest.display()))?;
             if manifest.file_name().is_some_and(|name| is_manifest(&name.to_string_lossy())) {
@@ -141,7 +142,9 @@ impl Walk<'_> {
         rules: &Rules,
     ) -> Result<Option<(ResourcePath, PathBuf, Metadata)>, String> {
         let (mut real, mut metadata) = (entry.path(), entry.metadata().map_err(|e| e.to_string())?);
-        if self.is_ignored(rules, Path::new(shown), metadata.is_dir()) {
+        // A site that was built here would hold the skill's earlier self.
+        let is_site = metadata.is_dir() && Path::new(shown).ends_with(index::FOLDER);
+        if is_site || self.is_ignored(rules, Path::new(shown), metadata.is_dir()) {
             return Ok(None);
         }
         if metadata.is_symlink() {

@@ -91,3 +91,17 @@ async fn an_accent_finds_its_file_however_either_is_composed() {
     let arguments = json!({"skill": "pdf", "path": "caf\u{e9}.md"});
     assert_eq!(call(&toolkit, "read_resource", arguments).await.text, "Menu.");
 }
+
+#[test]
+fn a_skillignore_above_the_source_holds_but_does_not_hide_the_source_itself() {
+    let tree = Tree::new();
+    tree.file(".skillignore", "secret.md\ndrafts/\n/drafts/pdf/raw/\n")
+        .skill("drafts/pdf", "Read.");
+    for file in ["secret.md", "raw/a.csv", "drafts/b.md", "guide.md"] {
+        tree.file(&format!("drafts/pdf/{file}"), "");
+    }
+    for source in ["./drafts", "./drafts/pdf"] {
+        let files = tree.json(&["show", "pdf", "--source", source])["resources"].take();
+        assert!(files[0]["path"] == "guide.md" && files[1].is_null(), "{files}");
+    }
+}
