@@ -134,6 +134,14 @@ pub(super) fn revision<'a>(name: &SkillName, rows: &'a [Row], digest: Digest) ->
     })
 }
 
+/// If the skill has been removed, the versions before `row` that were withdrawn in the same write.
+pub(super) fn removed_with(rows: &[Row], row: &Row) -> Vec<Row> {
+    let earlier = rows.iter().take_while(|other| !std::ptr::eq(*other, row));
+    let is_removed = offered(rows).next().is_none();
+    let went_along = |other: &&Row| other.version.is_some() && other.withdrawn == row.withdrawn;
+    earlier.filter(|other| is_removed && went_along(other)).cloned().collect()
+}
+
 impl Row {
     pub(super) fn blob(&self) -> BlobId {
         BlobId { digest: self.digest, generation: self.generation }

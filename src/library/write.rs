@@ -99,13 +99,19 @@ impl Library {
         self.commit(move |change| change.remove(&name, version.as_deref())).await
     }
 
-    /// Makes an earlier revision the current one again, even of a removed skill.
+    /// Makes an earlier revision the current one again. A removed skill comes back with the earlier
+    /// versions that were removed with it. Higher versions stay available to version ranges.
     pub async fn rollback(&self, name: &str, digest: Digest) -> Result<Published> {
         let name = name.to_owned();
         self.commit(move |change| {
             let (name, rows) = change.index.find(&name)?;
-            let (name, row) = (name.clone(), index::revision(name, rows, digest)?.clone());
-            change.make_current(&name, row)
+            let row = index::revision(name, rows, digest)?;
+            let companions = index::removed_with(rows, row);
+            let (name, row) = (name.clone(), row.clone());
+            let outcome = (!companions.is_empty()).then_some(Outcome::Added);
+            companions.into_iter().for_each(|earlier| change.index.add(&name, earlier));
+            let published = change.make_current(&name, row)?;
+            Ok(Published { outcome: outcome.unwrap_or(published.outcome), ..published })
         })
         .await
     }

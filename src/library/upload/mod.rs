@@ -42,12 +42,16 @@ pub(super) struct Packed {
 }
 
 impl Upload {
-    /// A folder of skills at any depth, one skill's folder, a SKILL.md or an archive.
+    /// A folder of skills at any depth, one skill's folder, a SKILL.md or an archive. A SKILL.md in
+    /// a folder that has its `name` stands for that folder.
     pub async fn path(path: impl Into<PathBuf>) -> Result<Self> {
         let path: PathBuf = path.into();
         let file = path.clone();
         match blocking(move || read_unless_folder(&file).map_err(|e| Error::io(&file, e))).await? {
-            Some(bytes) => Self::bytes(&path.to_string_lossy(), bytes).await,
+            Some(bytes) => match own_folder(&path, &bytes) {
+                Some(folder) => Self::folder(folder).await,
+                None => Self::bytes(&path.to_string_lossy(), bytes).await,
+            },
             None => Self::folder(&path).await,
         }
     }
@@ -303,4 +307,12 @@ impl fmt::Debug for Upload {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.skills.keys()).finish()
     }
+}
+
+/// The folder around a SKILL.md, unless that may be one of downloads, with files of no skill's.
+fn own_folder<'a>(file: &'a Path, bytes: &[u8]) -> Option<&'a Path> {
+    file.file_name()?.to_str().filter(|name| is_manifest(name))?;
+    let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let name = SkillName::normalise(std::path::absolute(folder).ok()?.file_name()?.to_str()?)?;
+    (Manifest::parse(bytes, None).ok()?.name? == name).then_some(folder)
 }

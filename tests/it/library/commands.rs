@@ -132,3 +132,25 @@ pub async fn serves_what_is_pushed(spec: &str) {
     tree.json(&["remove", "refunds", "--source", spec]);
     assert_eq!(tree.json(&["list", "--source", origin])["skills"], json!([]));
 }
+
+#[test]
+fn a_skill_md_brings_its_own_folder_along_and_no_other() {
+    let tree = Tree::new();
+    tree.skill("drafts/tone", "Be kind.").file("drafts/tone/words.md", "Please.");
+    tree.file("downloads/SKILL.md", "---\ndescription: Bare.\n---\nHi.")
+        .file("downloads/tax.md", "");
+    tree.json(&["push", "drafts/tone/SKILL.md", "downloads/SKILL.md"]);
+    assert_eq!(tree.json(&["show", "tone"])["resources"][0]["path"], "words.md");
+    assert_eq!(tree.json(&["show", "downloads"])["resources"], json!([]));
+}
+
+#[test]
+fn a_rollback_names_the_later_versions_that_ranges_still_select() {
+    let tree = Tree::new();
+    let pushed = ["1.0.0", "1.1.0"].map(|version| {
+        tree.file("tone.md", versioned("tone", version, "Hi.")).json(&["push", "tone.md"])
+    });
+    let output =
+        tree.run(&["rollback", "tone", pushed[0]["skills"][0]["digest"].as_str().unwrap()]);
+    assert!(String::from_utf8_lossy(&output.stderr).contains("can still select tone@1.1.0"));
+}

@@ -242,3 +242,23 @@ async fn a_library_registered_from_code_can_be_written_to_by_its_name() {
     let toolkit = Toolkit::builder(skills.client().session("mine")).await.unwrap();
     assert!(toolkit.system_prompt().contains("refund-policy"));
 }
+
+#[tokio::test]
+async fn a_removed_skill_comes_back_with_the_versions_that_went_with_it() {
+    let tree = Tree::new();
+    let library = open(&tree);
+    for version in ["1.0.0", "2.0.0", "3.0.0"] {
+        let upload = Upload::bytes("SKILL.md", versioned("tone", version, version)).await.unwrap();
+        library.publish(&upload).await.unwrap();
+    }
+    library.remove("tone@2.0.0").await.unwrap();
+    // Writes are told apart by their millisecond.
+    tokio::time::sleep(Duration::from_millis(2)).await;
+    let last = library.remove("tone").await.unwrap()[0].digest;
+    assert_eq!(library.rollback("tone", last).await.unwrap().outcome, Outcome::Added);
+
+    let reader = replica(library);
+    assert_eq!(instructions(&reader, "tone").await.unwrap(), "3.0.0");
+    assert_eq!(instructions(&reader, "tone@^1").await.unwrap(), "1.0.0");
+    assert!(instructions(&reader, "tone@^2").await.is_err());
+}

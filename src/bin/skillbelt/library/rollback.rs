@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use skillbelt::library::Outcome;
-use skillbelt::{Error, ErrorCode, Result};
+use skillbelt::library::{Outcome, Status};
+use skillbelt::{Diagnostic, Error, ErrorCode, Result};
 
 use super::{label, short};
 use crate::Context;
@@ -22,7 +22,8 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     let (library, name) = super::locate(context, &args.name).await?;
     let typed = args.digest.trim().to_lowercase();
     let digits = typed.trim_start_matches("sha256:");
-    let digests = library.history(name).await?.into_iter().map(|revision| revision.digest);
+    let history = library.history(name).await?;
+    let digests = history.iter().map(|revision| revision.digest);
     let mut matches: BTreeSet<_> = digests.filter(|d| d.to_hex().starts_with(digits)).collect();
     let digest = matches.pop_first().filter(|_| matches.is_empty() && digits.len() >= 4);
     let digest = digest.ok_or_else(|| {
@@ -40,6 +41,15 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
         let when = if published.outcome == Outcome::Unchanged { "already" } else { "now" };
         let label = output::paint(BOLD, label(&published.revision));
         output::line(format_args!("{label} {} is {when} current", short(digest)));
+    }
+    let later = history.iter().take_while(|revision| revision.digest != digest);
+    let offered = later.filter(|revision| revision.status != Status::Withdrawn);
+    for revision in
+        offered.filter(|r| r.version.is_some() && r.version != published.revision.version)
+    {
+        let label = label(revision);
+        let message = format!("a version range can still select {label}; `remove` withdraws it");
+        output::warn(&Diagnostic::warning("version_still_offered", message));
     }
     Ok(())
 }
