@@ -100,6 +100,12 @@ impl Site {
 
     fn carry_skill(&mut self, entry: &Entry, prior: &Prior) -> Result<()> {
         let Some(listed) = self.skills.get_mut(&entry.name) else { return Ok(()) };
+        if listed.current.version.is_none() && entry.release.version.is_some() {
+            return Err(ErrorCode::SkillInvalid.error(format_args!(
+                "`{}` would lose its releases; give it a `metadata.version` such as 1.4.2 again",
+                entry.name
+            )));
+        }
         for release in entry.releases() {
             let old = prior.packed(release)?;
             let mut ours = std::iter::once(&mut listed.current).chain(&mut listed.history);
