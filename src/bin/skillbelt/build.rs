@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
-    let session = context.only_selected().await?;
+    let session = context.only_selected(&context.skills().await?).await?;
     let mut site = Site::build(&session, progress::bar("Packing")).await?;
     if site.skills().next().is_none() {
         site.warnings().iter().for_each(output::warn);

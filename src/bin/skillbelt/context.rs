@@ -21,7 +21,7 @@ pub struct Context {
     pub sources: Vec<String>,
     /// The config file [default: skillbelt.yaml]
     #[arg(long, global = true, value_name = "FILE")]
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
     /// Use this agent's sources, names, eager list and budget
     #[arg(long, global = true, value_name = "NAME")]
     pub agent: Option<String>,
@@ -40,9 +40,9 @@ pub struct Context {
     /// Use exactly the releases in the lock file
     #[arg(long, global = true)]
     pub locked: bool,
-    /// The lock file [default: skillbelt.lock, or skillbelt.AGENT.lock, beside the config]
+    /// The lock file to write or use [default: skillbelt.lock, or skillbelt.AGENT.lock, beside the config]
     #[arg(long, global = true, value_name = "FILE")]
-    lock_file: Option<PathBuf>,
+    pub lock_file: Option<PathBuf>,
     /// Print JSON instead of text for a person
     #[arg(long, global = true)]
     pub json: bool,
@@ -121,7 +121,10 @@ impl Context {
         let file = self.lock_file();
         let failed = |code, why| Error::new(code, format!("{}: {why}", file.display()));
         let json = std::fs::read_to_string(&file).map_err(|error| {
-            failed(ErrorCode::ConfigurationInvalid, format!("{error}; `skillbelt lock` writes it"))
+            let agent: String =
+                self.agent.iter().map(|agent| format!(" --agent {agent}")).collect();
+            let why = format!("{error}; `skillbelt lock{agent}` writes it");
+            failed(ErrorCode::ConfigurationInvalid, why)
         })?;
         let lock = Snapshot::from_json(&json).map_err(|e| failed(e.code(), e.to_string()))?;
         Ok(builder.locked(&lock))
@@ -138,12 +141,11 @@ impl Context {
     }
 
     /// A session whose catalog has only the releases that the agent, or the lock, selects.
-    pub async fn only_selected(&self) -> Result<Session> {
-        let skills = self.skills().await?;
-        let Some(selection) = self.selection(&skills).await? else {
-            return self.open(&skills).await;
+    pub async fn only_selected(&self, skills: &Skills) -> Result<Session> {
+        let Some(selection) = self.selection(skills).await? else {
+            return self.open(skills).await;
         };
-        let (session, pins) = (self.session(&skills)?, selection.snapshot().await?);
+        let (session, pins) = (self.session(skills)?, selection.snapshot().await?);
         Ok(Toolkit::builder(session).locked(&pins).await?.session().clone())
     }
 

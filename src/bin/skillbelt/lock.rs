@@ -12,7 +12,7 @@ pub async fn run(context: &Context) -> Result<()> {
     if let Some((_, error)) = toolkit.session().failures().next() {
         return Err(error.clone());
     }
-    output::warn_of_sources(toolkit.session());
+    output::warn_of_losses(toolkit.session());
     let snapshot = progress::spin("Pinning", toolkit.snapshot()).await?.to_json();
 
     let file = context.lock_file();

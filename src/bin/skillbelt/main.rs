@@ -113,6 +113,7 @@ async fn main() -> ExitCode {
         Err(error) => return output::usage(&error),
     };
     context.gather_sources(std::env::args_os().map(|word| word.to_string_lossy().into_owned()));
+    context.locked |= context.lock_file.is_some() && !matches!(command, Command::Lock);
     match command.run(&context).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => output::failure(&error),

@@ -146,9 +146,23 @@ pub fn warn_of_catalog(session: &Session) {
     warn_of_skills(session.catalog().warnings());
 }
 
+/// Warns of what the model won't be offered, but not of skills that are merely odd.
+pub fn warn_of_losses(session: &Session) {
+    warn_of_sources(session);
+    warn_of_skills(losses(session));
+}
+
+/// The skills that were skipped or shadowed, and a library that isn't there.
+pub fn losses(session: &Session) -> impl Iterator<Item = &Diagnostic> {
+    session.catalog().warnings().iter().filter(|warning| {
+        warning.severity == Severity::Error
+            || matches!(&*warning.code, "skill_shadowed" | "library_missing")
+    })
+}
+
 /// Warns of the first few skills: skipped ones before odd ones.
-pub fn warn_of_skills(warnings: &[Diagnostic]) {
-    let mut warnings: Vec<_> = warnings.iter().collect();
+pub fn warn_of_skills<'a>(warnings: impl IntoIterator<Item = &'a Diagnostic>) {
+    let mut warnings: Vec<_> = warnings.into_iter().collect();
     warnings.sort_by_key(|warning| {
         (warning.severity != Severity::Error, warning.code != "skill_shadowed")
     });

@@ -51,11 +51,7 @@ impl Options {
         self.margin.into_iter().fold(policy, Policy::margin)
     }
 
-    pub async fn toolkit(&self, context: &Context, model: Option<&str>) -> Result<Toolkit> {
-        self.toolkit_for(context, model, None).await
-    }
-
-    async fn toolkit_for(
+    pub async fn toolkit(
         &self,
         context: &Context,
         model: Option<&str>,
@@ -66,7 +62,7 @@ impl Options {
         if let Some(task) = task {
             toolkit = toolkit.for_task(task).await?;
         }
-        output::warn_of_sources(toolkit.session());
+        output::warn_of_losses(toolkit.session());
         toolkit.warnings().iter().for_each(output::warn);
         Ok(toolkit)
     }
@@ -74,9 +70,10 @@ impl Options {
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
     let toolkit =
-        args.options.toolkit_for(context, args.model.as_deref(), args.task.as_deref()).await?;
-    let plan = toolkit.plan().await?;
+        args.options.toolkit(context, args.model.as_deref(), args.task.as_deref()).await?;
+    let mut plan = toolkit.plan().await?;
     if context.json {
+        plan.warnings.extend(output::losses(toolkit.session()).cloned());
         output::json(&json!(plan));
         return Ok(());
     }

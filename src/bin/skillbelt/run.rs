@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 use skillbelt::testing::Model;
 use skillbelt::{
     Api, Diagnostic, Error, ErrorCode, Middleware, Reply, Result, Round, RunError, StreamEvent,
+    Usage,
 };
 
 use crate::output::{self, count, safe};
@@ -61,38 +63,51 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     let model = args.model.choose()?;
     // The budget must hold for the model that is asked, whichever the config names.
     let name = (!model.is_scripted()).then(|| model.name());
-    let toolkit = args.options.toolkit(context, name).await?;
-    let agent = model.middleware(toolkit).max_rounds(args.max_rounds);
-    let (request, is_for_person) = (model.request(&args.task), !context.json);
+    let toolkit = args.options.toolkit(context, name, Some(&args.task)).await?;
+    let agent = model.middleware(toolkit);
+    let (mut request, is_for_person) = (model.request(&args.task), !context.json);
     if is_for_person {
         output::note(format_args!("Asking {model}"));
     }
 
-    let reply = match args.stream {
-        true => stream(&agent, &model, request, is_for_person).await?,
-        false => {
-            let run = agent.run(request, |body| model.send(body));
-            progress::spin("Waiting for the model", run).await.map_err(RunError::into_error)?
+    let mut rounds = Vec::new();
+    let reply = loop {
+        let agent = agent.clone().max_rounds(args.max_rounds.saturating_sub(rounds.len()));
+        let reply = match args.stream {
+            true => stream(&agent, &model, request, is_for_person).await?,
+            false => {
+                let run = agent.run(request, |body| model.send(body));
+                progress::spin("Waiting for the model", run).await.map_err(RunError::into_error)?
+            }
+        };
+        rounds.extend_from_slice(reply.rounds());
+        // There is no tool here but ours, so the model made this one up, and is told so.
+        let Some(call) = reply.calls().first() else { break reply };
+        if rounds.len() >= args.max_rounds {
+            let problem = format!("the model called `{}`, which it wasn't offered", call.name);
+            return Err(Error::new(ErrorCode::RoundsExceeded, problem));
         }
+        let toolkit = agent.toolkit();
+        let results = join_all(reply.calls().iter().map(|call| toolkit.call(call))).await;
+        if let Some(round) = rounds.last_mut() {
+            round.answered.extend(reply.calls().iter().cloned().zip(results.clone()));
+        }
+        request = reply.into_request(results)?;
     };
-    if let Some(call) = reply.calls().first() {
-        let problem = format!("the model called `{}`, which it wasn't offered", call.name);
-        return Err(Error::new(ErrorCode::ResponseInvalid, problem));
-    }
     if context.json {
         output::json(&json!({
             "text": reply.text(),
-            "rounds": reply.rounds().len(),
-            "steps": reply.rounds().iter().map(step).collect::<Value>(),
+            "rounds": rounds.len(),
+            "steps": rounds.iter().map(step).collect::<Value>(),
             "cut_off": reply.is_cut_off(),
             "scripted": model.is_scripted(),
         }));
     } else {
         if !args.stream {
-            reply.rounds().iter().for_each(show_calls);
+            rounds.iter().for_each(show_calls);
             output::line(safe(reply.text()));
         }
-        output::note(summary(&reply));
+        output::note(summary(&rounds));
     }
     if reply.is_cut_off() {
         output::warn(&Diagnostic::warning("cut_off", "the model was stopped before it finished"));
@@ -139,8 +154,9 @@ fn step(round: &Round) -> Value {
     json!({"calls": calls.collect::<Value>(), "usage": round.usage})
 }
 
-fn summary(reply: &Reply) -> String {
-    let (rounds, usage) = (count(reply.rounds().len(), "round"), reply.usage());
+fn summary(rounds: &[Round]) -> String {
+    let usage: Usage = rounds.iter().map(|round| round.usage).sum();
+    let rounds = count(rounds.len(), "round");
     match usage.input() {
         0 => rounds,
         input => format!(

@@ -22,7 +22,7 @@ pub struct Args {
 pub async fn run(context: &Context, args: Args) -> Result<()> {
     // With nothing eager and no cap, nothing is downloaded or counted.
     let toolkit = context.toolkit(|policy| policy.eager([""; 0]).budget(usize::MAX)).await?;
-    output::warn_of_sources(toolkit.session());
+    output::warn_of_losses(toolkit.session());
     let has_titles = args.queries.len() > 1 || args.queries[0] == "-";
     let mut searches = Searches { context, toolkit, limit: args.limit, has_titles, warned: false };
     for query in &args.queries {

@@ -17,12 +17,17 @@ pub struct Args {
 pub async fn run(context: &Context, args: Args) -> Result<()> {
     let skills = context.skills_from(&[context.sources.clone(), args.urls].concat()).await?;
     let session = match context.locked {
-        true => context.only_selected().await?,
+        true => context.only_selected(&skills).await?,
         false => context.session(&skills)?.refresh().await?,
     };
     let Verified { releases, findings, .. } =
         publish::verify(&session, progress::bar("Checking")).await;
     let errors: Vec<_> = findings.iter().filter(|f| f.severity == Severity::Error).collect();
+    if releases == 0 && errors.is_empty() {
+        findings.iter().for_each(output::warn);
+        let message = "there is no release to check; for a built site, give the URL that serves it";
+        return Err(Error::new(ErrorCode::SkillNotFound, message));
+    }
     output::set_verdict(errors.is_empty());
     let summary = format!(
         "{}: {}, {}",

@@ -211,3 +211,17 @@ fn a_key_that_the_server_quotes_is_in_no_error() {
     let model = Model::choose(None, Some("http://u:marked@127.0.0.1/marked?marked"), None).unwrap();
     assert!(!format!("{model} {model:?}").contains("marked"));
 }
+
+#[test]
+fn a_model_that_makes_up_a_tool_is_told_the_real_ones() {
+    let url = serve(|_, body, socket| {
+        let content = match body["messages"][2]["content"][0]["content"].as_str() {
+            Some(result) => json!({"type": "text", "text": result}),
+            None => json!({"type": "tool_use", "id": "1", "name": "refunds", "input": {}}),
+        };
+        write!(socket, "{OK}{}", json!({"content": [content]}))
+    });
+    let output = run(&skills(), None, &["Hi", "--api", "anthropic", "--base-url", &url]);
+    assert!(text(&output.stdout).contains(LOAD), "{output:?}");
+    assert!(text(&output.stderr).contains("2 rounds"), "{output:?}");
+}

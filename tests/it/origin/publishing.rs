@@ -75,6 +75,10 @@ fn a_build_that_would_change_or_lose_a_release_changes_nothing() {
     assert!(tree.failure(&again).starts_with("error[conflict]"));
     tree.file("skills/howdy/SKILL.md", b"\xff\x00\xfe");
     assert!(tree.failure(&again).starts_with("error[skill_invalid]"));
+    for unversioned in [manifest("howdy", "Hi.", "Hi."), versioned("howdy", "latest", "Hi.")] {
+        let refusal = tree.file("skills/howdy/SKILL.md", unversioned).failure(&again);
+        assert!(refusal.contains("would lose its releases"), "{refusal}");
+    }
     let from_nothing = tree.failure(&[&again[..], &["--source", "library:typo"]].concat());
     assert!(from_nothing.starts_with("error[skill_not_found]"));
     assert!(contents(&tree, "site") == before);
@@ -173,4 +177,26 @@ async fn verify_checks_what_is_served_and_not_what_is_cached() {
     assert_eq!(tree.json(&["verify", "--source", &host.url])["valid"], true);
     host.page(entry["url"].as_str().unwrap(), Page::new("Tampered."));
     assert!(tree.failure(&["verify", &host.url]).starts_with("error[digest_mismatch]"));
+}
+
+#[test]
+fn a_site_inside_its_own_skill_is_not_packed_with_it() {
+    let tree = Tree::new();
+    release(&tree, "1.0.0");
+    let site = "skills/howdy/site";
+    tree.json(&["build", "--out", site]);
+    let first = contents(&tree, site);
+    tree.json(&["build", "--out", site, "--prior", site]);
+    assert!(contents(&tree, site) == first);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn verify_never_passes_for_something_that_it_did_not_check() {
+    let (host, tree) = (Host::start().await, Tree::new());
+    release(&tree, "1.0.0");
+    tree.json(&["build", "--out", "site"]);
+    assert!(tree.failure(&["verify", "site"]).contains("no release"));
+    tree.json(&["lock"]);
+    host.fail(Some(404));
+    assert!(tree.failure(&["verify", &host.url, "--locked"]).contains("404"));
 }

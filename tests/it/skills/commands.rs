@@ -99,3 +99,22 @@ fn a_failure_has_its_code_and_options_go_on_either_side_of_the_command() {
     let list = tree.json(&["--source", "skills/pdf", "list", "--source", "skills/tone"]);
     assert_has(&list["skills"], &json!([{"source": "pdf"}, {"source": "tone"}]));
 }
+
+#[test]
+fn a_skipped_skill_is_reported_wherever_the_model_would_have_had_it() {
+    let tree = Tree::new();
+    tree.skill("skills/whole", "Hi.").file("skills/broken/SKILL.md", b"\xff\x00");
+    assert_eq!(tree.json(&["plan"])["warnings"][0]["code"], "skill_invalid");
+    for command in [&["plan"][..], &["search", "hi"], &["lock"]] {
+        let said = String::from_utf8(tree.run(command).stderr).unwrap();
+        assert!(said.contains("broken"), "{command:?}: {said}");
+    }
+}
+
+#[test]
+fn naming_a_lock_file_means_using_it() {
+    let tree = Tree::new();
+    tree.skill("skills/a", "Hi.").json(&["lock", "--lock-file", "prod.lock"]);
+    let listed = tree.skill("skills/b", "Hi.").json(&["list", "--lock-file", "prod.lock"]);
+    assert_eq!(listed["skills"].as_array().unwrap().len(), 1);
+}

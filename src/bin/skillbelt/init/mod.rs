@@ -51,9 +51,11 @@ pub fn run(context: &Context, Args { folder }: Args) -> Result<()> {
             .for_each(|p| output::line(format_args!("{} {}", paint(style, label), safe(p))));
     }
     let place = folder.map(|folder| format!(", in {}", safe(folder.display()))).unwrap_or_default();
-    output::line(format_args!("\nNext{place}:\n  skillbelt list\n  skillbelt plan --prompt"));
+    let option = context.config.iter().map(|file| format!(" --config {}", safe(file.display())));
+    let tool = format!("  skillbelt{}", option.collect::<String>());
+    output::line(format_args!("\nNext{place}:\n{tool} list\n{tool} plan --prompt"));
     if kept.is_empty() {
-        output::line("  skillbelt run --agent assistant 'Write a commit message for a fix'");
+        output::line(tool + " run --agent assistant 'Write a commit message for a fix'");
     }
     Ok(())
 }
