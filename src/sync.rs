@@ -1,6 +1,7 @@
 //! Sharing work between tasks: locks that can't panic, the blocking pool, and memoised results.
 
 use std::any::{Any, TypeId};
+use std::hash::Hash;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -23,8 +24,17 @@ pub(crate) async fn blocking<T: Send + 'static>(
 }
 
 /// An LRU map that allocates as it fills.
-pub(crate) fn lru<K: std::hash::Hash + Eq, V>(capacity: usize) -> LruCache<K, V> {
+pub(crate) fn lru<K: Hash + Eq, V>(capacity: usize) -> LruCache<K, V> {
     LruCache::sparse(NonZeroUsize::new(capacity).unwrap_or(NonZeroUsize::MIN))
+}
+
+/// As `get`, but leaves the list alone if `key` already leads it. Most callers ask for the same key,
+/// and relinking it would move three more cache lines between their cores.
+pub(crate) fn recall<'a, K: Hash + Eq, V>(map: &'a mut LruCache<K, V>, key: &K) -> Option<&'a V> {
+    match map.peek_mru() {
+        Some((first, _)) if first == key => map.peek_mru().map(|(_, value)| value),
+        _ => map.get(key),
+    }
 }
 
 /// Results derived from an immutable value, kept as long as that value and computed once

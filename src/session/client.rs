@@ -31,7 +31,7 @@ use crate::suggest;
 pub struct Client(pub(super) Arc<Inner>);
 
 pub(super) struct Inner {
-    feeds: Vec<Arc<Feed>>,
+    pub feeds: Vec<Arc<Feed>>,
     pub loader: Arc<Loader>,
     pub views: Views,
     embeddings: Option<Embeddings>,
@@ -73,7 +73,11 @@ impl Client {
     }
 
     pub(super) fn feed(&self, name: &str) -> Result<&Arc<Feed>> {
-        self.0.feeds.iter().find(|feed| *feed.name == *name).ok_or_else(|| {
+        Ok(&self.0.feeds[self.position(name)?])
+    }
+
+    pub(super) fn position(&self, name: &str) -> Result<usize> {
+        self.0.feeds.iter().position(|feed| *feed.name == *name).ok_or_else(|| {
             let hint = suggest::hint(name, self.sources().map(|(name, _)| name));
             ErrorCode::ConfigurationInvalid.error(format_args!("there is no source `{name}`{hint}"))
         })

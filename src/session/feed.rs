@@ -13,7 +13,7 @@ use crate::catalog::Inventory;
 use crate::error::{Diagnostic, Error, Result};
 use crate::skill::Digest;
 use crate::source::{Query, Retention, Source};
-use crate::sync::{lock, lru};
+use crate::sync::{lock, lru, recall};
 
 /// How many tenants' catalogs stay in memory.
 pub(super) const MAX_SCOPES: usize = 1024;
@@ -84,11 +84,10 @@ impl Feed {
         };
         let (slot, refreshed) = {
             let State { scopes, refreshed } = &mut *lock(&self.state);
-            let slot = scopes.get_or_insert(scope.clone(), Arc::default);
-            if let Some(current) = fresh(slot, *refreshed) {
+            if let Some(current) = recall(scopes, scope).and_then(|slot| fresh(slot, *refreshed)) {
                 return Ok(current);
             }
-            (slot.clone(), *refreshed)
+            (scopes.get_or_insert(scope.clone(), Arc::default).clone(), *refreshed)
         };
         let arrived = Instant::now();
         // Boxed, so that the sessions that never get here don't carry its state.

@@ -7,26 +7,29 @@ use futures_util::future::{BoxFuture, join_all};
 use lru::LruCache;
 use tokio::sync::OnceCell;
 
-use super::feed::{Feed, Scope};
+use super::feed::Scope;
 use super::{Client, Pins, Session};
 use crate::catalog::{Catalog, Inventory};
 use crate::error::{Diagnostic, Error, Result};
-use crate::sync::{blocking, lock, lru};
+use crate::sync::{blocking, lock, lru, recall};
 
 /// Opens a [`Session`] when awaited. See [`Client::session`].
 #[derive(Clone)]
 #[must_use = "a session opens only when this is awaited"]
 pub struct SessionBuilder {
     client: Client,
-    feeds: Result<Vec<Arc<Feed>>>,
+    feeds: Result<Feeds>,
     scope: Scope,
     refresh: bool,
 }
 
+/// Some of a client's feeds, by position.
+type Feeds = Vec<usize>;
+
 /// What a session was opened on, and how that went.
 pub(super) struct Opened {
     pub catalog: Arc<Catalog>,
-    pub feeds: Vec<Arc<Feed>>,
+    pub feeds: Feeds,
     pub scope: Scope,
     pub stale: bool,
     pub failures: Vec<(Arc<str>, Error)>,
@@ -49,8 +52,9 @@ impl SessionBuilder {
     /// The session opens if any source answers, and [`Session::failures`] names the rest.
     pub fn source(mut self, name: &str) -> Self {
         self.feeds = self.feeds.and_then(|mut feeds| {
-            if !feeds.iter().any(|feed| *feed.name == *name) {
-                feeds.push(self.client.feed(name)?.clone());
+            let at = self.client.position(name)?;
+            if !feeds.contains(&at) {
+                feeds.push(at);
             }
             Ok(feeds)
         });
@@ -69,20 +73,20 @@ impl SessionBuilder {
 
     pub(super) async fn open(self) -> Result<(Client, Opened)> {
         let Self { client, feeds, scope, refresh } = self;
-        let feeds = feeds?;
-        let checks = feeds.iter().map(|feed| feed.current(&client.0.loader, &scope, refresh));
+        let (feeds, all) = (feeds?, &client.0.feeds);
+        let checks = feeds.iter().map(|at| all[*at].current(&client.0.loader, &scope, refresh));
         let (mut parts, mut failures, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
         let mut stale = false;
-        for (feed, outcome) in feeds.iter().zip(join_all(checks).await) {
+        for (&at, outcome) in feeds.iter().zip(join_all(checks).await) {
             match outcome {
                 Ok(current) => {
                     stale |= current.stale;
                     warnings.extend(current.warning);
-                    parts.push((&*feed.name, current.inventory));
+                    parts.push((at, current.inventory));
                 }
                 Err(error) => {
                     warnings.push(error.clone().into());
-                    failures.push((feed.name.clone(), error));
+                    failures.push((all[at].name.clone(), error));
                 }
             }
         }
@@ -91,7 +95,7 @@ impl SessionBuilder {
             return Err(failures.swap_remove(0).1);
         }
         warnings.iter().for_each(|warning| tracing::warn!(code = warning.code, "{warning}"));
-        let catalog = client.0.views.merged(parts, &scope).await?;
+        let catalog = client.0.views.merged(&client, parts, &scope).await?;
         Ok((client, Opened { catalog, feeds, scope, stale, failures, warnings, pins: None }))
     }
 }
@@ -112,12 +116,10 @@ impl fmt::Debug for SessionBuilder {
 }
 
 /// The latest merged catalog for each list of sources and scope.
-pub(super) struct Views(Mutex<LruCache<(Sources, Scope), Arc<View>>>);
-
-type Sources = Vec<String>;
+pub(super) struct Views(Mutex<LruCache<(Feeds, Scope), Arc<View>>>);
 
 struct View {
-    parts: Vec<(String, Arc<Inventory>)>,
+    parts: Vec<(usize, Arc<Inventory>)>,
     catalog: OnceCell<Arc<Catalog>>,
 }
 
@@ -130,31 +132,31 @@ impl Default for Views {
 impl Views {
     async fn merged(
         &self,
-        parts: Vec<(&str, Arc<Inventory>)>,
+        client: &Client,
+        parts: Vec<(usize, Arc<Inventory>)>,
         scope: &Scope,
     ) -> Result<Arc<Catalog>> {
-        let key = (parts.iter().map(|(name, _)| name.to_string()).collect(), scope.clone());
+        let key = (parts.iter().map(|(at, _)| *at).collect(), scope.clone());
         let is_current = |view: &&Arc<View>| {
             view.parts.iter().zip(&parts).all(|(old, new)| Arc::ptr_eq(&old.1, &new.1))
         };
         let view = {
             let mut views = lock(&self.0);
-            let view = views.get(&key).filter(is_current);
+            let view = recall(&mut views, &key).filter(is_current);
             if let Some(catalog) = view.and_then(|view| view.catalog.get()) {
                 return Ok(catalog.clone());
             }
             view.cloned().unwrap_or_else(|| {
-                let parts =
-                    parts.iter().map(|(name, part)| (name.to_string(), part.clone())).collect();
-                let view = Arc::new(View { parts, catalog: OnceCell::new() });
+                let view = Arc::new(View { parts: parts.clone(), catalog: OnceCell::new() });
                 views.put(key, view.clone());
                 view
             })
         };
         let merge = || {
-            let view = view.clone();
+            let (client, view) = (client.clone(), view.clone());
             blocking(move || {
-                let parts = view.parts.iter().map(|(name, inventory)| (&**name, &**inventory));
+                let parts =
+                    view.parts.iter().map(|(at, part)| (&*client.0.feeds[*at].name, &**part));
                 Ok(Arc::new(Catalog::merge(parts)))
             })
         };
