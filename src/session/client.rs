@@ -30,6 +30,8 @@ use crate::suggest;
 #[derive(Clone)]
 pub struct Client(pub(super) Arc<Inner>);
 
+/// Aligned away from the reference count, which sessions on other cores keep changing.
+#[repr(align(128))]
 pub(super) struct Inner {
     pub feeds: Vec<Arc<Feed>>,
     pub loader: Arc<Loader>,

@@ -28,6 +28,7 @@ pub(super) struct Feed {
     state: Mutex<State>,
 }
 
+#[repr(align(128))] // Its lock would otherwise share a cache line with the feed's name.
 struct State {
     scopes: LruCache<Scope, Arc<Slot>>,
     /// No catalog confirmed before this is fresh.

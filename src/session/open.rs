@@ -116,6 +116,7 @@ impl fmt::Debug for SessionBuilder {
 }
 
 /// The latest merged catalog for each list of sources and scope.
+#[repr(align(128))] // Its lock would otherwise share a cache line with what sessions only read.
 pub(super) struct Views(Mutex<LruCache<(Feeds, Scope), Arc<View>>>);
 
 struct View {
