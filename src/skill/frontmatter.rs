@@ -49,12 +49,16 @@ impl<'a> Frontmatter<'a> {
         let rest = &start[opening.len()..];
         let inside = rest.split_inclusive('\n').take_while(|line| !is_fence(line));
         let (block, rest) = rest.split_at(inside.map(str::len).sum());
-        if rest.is_empty() {
-            let error = ErrorCode::SkillInvalid.error("the frontmatter has no closing `---` line");
-            return Err(Diagnostic::from(error).at_line(fence_line));
-        }
         let refuse = |error| Diagnostic::from(error).at_line(fence_line);
+        let unclosed =
+            || refuse(ErrorCode::SkillInvalid.error("the frontmatter has no closing `---` line"));
+        if rest.is_empty() {
+            return Err(unclosed());
+        }
         let mapping = mapping(block).map_err(refuse)?;
+        if mapping.is_none() && has_section(block) {
+            return Err(unclosed());
+        }
         let fields = fields(block, fence_line + 1);
         let mut values = mapping.unwrap_or_else(|| salvage(&fields, warnings));
         keep_hashes(&fields, &mut values, warnings);
@@ -91,9 +95,14 @@ impl<'a> Frontmatter<'a> {
                 let typed = self.field("metadata").and_then(|field| {
                     let source = field.source.replace('\t', "  ");
                     let document: HashMap<String, Metadata> = yaml_serde::from_str(&source).ok()?;
-                    document.into_values().next()
+                    Some(document.into_values().next()?.version)
                 });
-                Some(typed.map_or_else(|| number.to_string(), |typed| typed.version))
+                let salvaged = || {
+                    let inner = self.field("metadata")?.inner();
+                    let typed = inner.iter().rfind(|field| field.key == "version")?.literal();
+                    typed.split(' ').next().map(str::to_owned)
+                };
+                Some(typed.or_else(salvaged).unwrap_or_else(|| number.to_string()))
             }
             _ => None,
         }
@@ -108,7 +117,12 @@ impl<'a> Frontmatter<'a> {
     }
 }
 
-impl Field<'_> {
+impl<'a> Field<'a> {
+    /// The keys on the lines below it.
+    fn inner(&self) -> Vec<Field<'a>> {
+        fields(self.source.split_once('\n').map_or("", |(_, below)| below), self.line + 1)
+    }
+
     /// Everything after the colon, as plain text.
     fn literal(&self) -> String {
         let value = self.source.split_once(':').map_or("", |(_, value)| value).trim();
@@ -145,6 +159,12 @@ fn skip_preamble(mut text: &str) -> &str {
     }
 }
 
+/// Whether there is a heading with text under it. What closed the block was then a rule in the body.
+fn has_section(block: &str) -> bool {
+    let is_prose = |line: &str| line.starts_with(|c| !" \t#".contains(c)) && !line.contains(':');
+    block.split_once("\n\n#").is_some_and(|(_, below)| below.lines().skip(1).any(is_prose))
+}
+
 /// Gives `None` for text that is not a YAML mapping.
 fn mapping(text: &str) -> Result<Option<Map<String, Value>>, Error> {
     let refuse = |why: &str| Err(ErrorCode::LimitExceeded.error(why).at("the frontmatter"));
@@ -169,9 +189,11 @@ fn keep_hashes(
 ) {
     let Some(field) = fields.iter().rfind(|field| fold(field.key) == "description") else { return };
     let Some(value) = values.get_mut(field.key) else { return };
-    let line = field.source.lines().next().unwrap_or_default();
-    let typed = line.split_once(':').map_or("", |(_, value)| value).trim();
-    let lost = typed.strip_prefix(value.as_str().unwrap_or_default()).map(str::trim_start);
+    // An unindented `#` begins a comment, such as a key that was turned off.
+    let source = field.source.split("\n#").next().unwrap_or_default();
+    let typed = one_line(source.split_once(':').map_or("", |(_, value)| value));
+    let lost =
+        typed.strip_prefix(&one_line(value.as_str().unwrap_or_default())).map(str::trim_start);
     let after_hash = lost.and_then(|lost| lost.strip_prefix('#'));
     if after_hash.is_some_and(|text| text.starts_with(char::is_alphanumeric)) {
         *value = typed.into();
@@ -210,20 +232,26 @@ fn fields(block: &str, first_line: usize) -> Vec<Field<'_>> {
 fn salvage(fields: &[Field<'_>], warnings: &mut Vec<Diagnostic>) -> Map<String, Value> {
     let mut values = Map::new();
     let before = warnings.len();
-    let mut warn = |line, message: String| {
-        warnings.push(Diagnostic::warning("frontmatter_invalid", message).at_line(line));
-    };
+    let invalid =
+        |line, message: String| Diagnostic::warning("frontmatter_invalid", message).at_line(line);
     for field @ Field { key, line, source } in fields {
         let parse = |source: &str| mapping(source).ok().flatten();
         let read = parse(source).unwrap_or_else(|| match parse(&source.replace('\t', "  ")) {
             Some(read) => {
-                warn(*line, format!("`{key:.80}` is indented with tabs, which YAML forbids"));
+                warnings.push(invalid(
+                    *line,
+                    format!("`{key:.80}` is indented with tabs, which YAML forbids"),
+                ));
                 read
+            }
+            // One odd value must not cost the version.
+            None if source.starts_with("metadata:") && !field.inner().is_empty() => {
+                Map::from_iter([((*key).to_owned(), salvage(&field.inner(), warnings).into())])
             }
             None => {
                 let message =
                     format!("`{key:.80}` is not valid YAML and was read as text; quote it");
-                warn(*line, message);
+                warnings.push(invalid(*line, message));
                 // A stray line below the name shouldn't rename the skill.
                 let first = source.lines().next().filter(|_| fold(key) == "name");
                 let field = Field { source: first.unwrap_or(source), ..*field };
@@ -232,7 +260,10 @@ fn salvage(fields: &[Field<'_>], warnings: &mut Vec<Diagnostic>) -> Map<String, 
         });
         for (key, value) in read {
             if values.insert(key.clone(), value).is_some() {
-                warn(*line, format!("`{key:.80}` is given twice; the last one is used"));
+                warnings.push(invalid(
+                    *line,
+                    format!("`{key:.80}` is given twice; the last one is used"),
+                ));
             }
         }
     }

@@ -41,6 +41,8 @@ async fn a_description_is_what_its_author_meant() {
         ("\"Quoted\" at first", "\"Quoted\" at first", INVALID),
         ("Unindented\nsecond line", "Unindented second line", INVALID),
         ("Posts to #general daily", "Posts to #general daily", INVALID),
+        ("Posts\n  to #general daily", "Posts to #general daily", INVALID),
+        ("Plain.\n#compatibility: any", "Plain.", &[]),
         ("#1 form filler", "#1 form filler", INVALID),
         ("Old.\ndescription: New.", "New.", INVALID),
     ] {
@@ -179,4 +181,19 @@ async fn a_skill_that_cannot_load_is_named_with_its_reason_and_spares_the_others
         assert!(session.activate("my-pdf").await.unwrap_err().to_string().contains(reason));
         assert!(!session.activate("pdf").await.unwrap_err().to_string().contains(reason));
     }
+}
+
+#[tokio::test]
+async fn an_odd_value_in_the_metadata_does_not_cost_the_version() {
+    let skill = with("metadata:\n  author: @bob\n  version: 1.10", &["frontmatter_invalid"]).await;
+    assert_eq!(skill.version(), Some("1.10"));
+    assert_eq!(skill.frontmatter()["metadata"]["author"], "@bob");
+}
+
+#[tokio::test]
+async fn a_rule_in_the_body_does_not_stand_in_for_the_closing_fence() {
+    let tree = Tree::new();
+    let text = "---\nname: pdf\ndescription: Forms.\n\n# Rules\n\n- Never sign.\n\n---\nFooter";
+    let session = tree.file("pdf/SKILL.md", text).session().await;
+    assert!(session.activate("pdf").await.unwrap_err().to_string().contains("no closing `---`"));
 }
