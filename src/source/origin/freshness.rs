@@ -17,6 +17,8 @@ use crate::source::{Listing, Retention};
 pub(super) struct Revision {
     /// Of the index's URL and body.
     pub content: Digest,
+    /// Of the URL that answered, less its query. Another's 304 says nothing of this index.
+    pub place: Digest,
     /// Whether any URL in it has a query or a password, either of which may grant access.
     pub has_secrets: bool,
     /// The headers that a 304 may leave out.
@@ -24,8 +26,8 @@ pub(super) struct Revision {
 }
 
 impl Revision {
-    pub(super) fn new(content: Digest, has_secrets: bool) -> Self {
-        Self { content, has_secrets, headers: BTreeMap::new() }
+    pub(super) fn new(content: Digest, place: Digest, has_secrets: bool) -> Self {
+        Self { content, place, has_secrets, headers: BTreeMap::new() }
     }
 
     pub(super) fn conditions(&self) -> HeaderMap {

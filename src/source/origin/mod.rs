@@ -13,7 +13,7 @@ use async_trait::async_trait;
 pub use builder::OriginBuilder;
 use freshness::Revision;
 pub(super) use guard::is_loopback;
-use http::header::{ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING};
+use http::header::{ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, IF_MODIFIED_SINCE};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use network::{Network, Request, Response};
 use url::Url;
@@ -69,6 +69,8 @@ impl Origin {
         headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
         if query.refresh {
             headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
+            // A site that was restored from a backup has changed, though not since that date.
+            headers.remove(IF_MODIFIED_SINCE);
         }
         let scope = query.scope.or(self.scope.as_deref()).map(scope_header).transpose()?;
         let mut home_headers = HeaderMap::new();
@@ -79,8 +81,10 @@ impl Origin {
         let mut response = self.network.get(&request).await?;
         if let (StatusCode::NOT_FOUND, Some(older)) = (response.status, self.indexes.get(1)) {
             request.url = older;
-            let found = |r: &Response| matches!(r.status.as_u16(), 200 | 304);
-            response = self.network.get(&request).await.ok().filter(found).unwrap_or(response);
+            let second = self.network.get(&request).await?;
+            if second.status != StatusCode::NOT_FOUND {
+                response = second;
+            }
         }
         if response.status != StatusCode::NOT_MODIFIED || known.is_none() {
             response = response.ok()?;
@@ -142,7 +146,11 @@ impl Source for Origin {
 
     async fn list(&self, query: Query<'_>) -> Result<Listing> {
         let known: Option<Revision> = query.known.and_then(|json| serde_json::from_str(json).ok());
-        let response = self.index(&query, known.as_ref()).await?;
+        let mut response = self.index(&query, known.as_ref()).await?;
+        let has_moved = |known: &Revision| known.place != Digest::of(index::public(&response.url));
+        if response.status == StatusCode::NOT_MODIFIED && known.as_ref().is_some_and(has_moved) {
+            response = self.index(&query, None).await?;
+        }
         let mut listing = Listing::unchanged("");
         // What credentials show is private, unless the origin has confirmed whose it is.
         if !self.has_credentials || query.scope.is_some() || self.scope.is_some() {
@@ -169,7 +177,8 @@ impl Source for Origin {
                     inventory.entries.iter().flat_map(Entry::releases).any(may_hold_secret)
                 }
             };
-            Ok(Revision::new(content, has_secrets).confirm(&headers, listing))
+            Ok(Revision::new(content, Digest::of(index::public(&url)), has_secrets)
+                .confirm(&headers, listing))
         });
         read.await.map_err(|error| error.at(place))
     }

@@ -145,3 +145,35 @@ async fn the_command_works_offline_when_allowed_and_says_so() {
     let shown = tree.json(&["show", "howdy", "--source", &url, "--stale", "1h"]);
     assert_eq!(shown["instructions"], "One.");
 }
+
+#[tokio::test]
+async fn a_site_that_goes_back_to_an_older_index_is_followed() {
+    let host = Host::start().await;
+    let index = |name| {
+        let entry = host.upload(name, crate::support::manifest(name, "Hi.", "Hi."));
+        Page::index([entry]).header("last-modified", "Mon, 01 Jan 2024 00:00:00 GMT")
+    };
+    host.page("/v1.json", index("one")).page("/v2.json", index("two"));
+    let client = host.page(INDEX, Page::redirect("/v2.json")).client();
+    assert!(open(&client).await.catalog().get("two").is_some());
+    host.page(INDEX, Page::redirect("/v1.json"));
+    assert!(open(&client).await.catalog().get("one").is_some());
+
+    host.page("/v1.json", index("restored"));
+    client.refresh("team").await.unwrap();
+    assert!(open(&client).await.catalog().get("restored").is_some());
+}
+
+#[tokio::test]
+async fn an_outage_at_the_older_index_address_is_an_outage() {
+    let host = Host::start().await;
+    let index =
+        Page::new(r#"{"skills": [{"name": "a", "description": "A.", "files": ["SKILL.md"]}]}"#);
+    host.page(INDEX, Page::status(404));
+    host.pages("/.well-known/skills/index.json", [index, Page::status(503)]);
+    let origin = host.origin().allow_unverified().build().unwrap();
+    let client =
+        super::client(origin).stale("team", std::time::Duration::from_secs(60)).build().unwrap();
+    assert!(!open(&client).await.is_stale());
+    assert!(open(&client).await.is_stale());
+}
