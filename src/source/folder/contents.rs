@@ -47,7 +47,7 @@ impl Contents {
         let mut top = Entries::of(&home).map_err(|error| Error::io(&shown, error))?;
         let mut manifest = top.take_manifest().ok_or_else(gone)?.1.path();
         let real_root = root.canonicalize().map_err(|error| Error::io(root, error))?;
-        let mut rules = Rules::above(&real_root)?;
+        let mut rules = Rules::above(root, &real_root)?;
         for folder in Vec::from_iter(location.ancestors().skip(1)).into_iter().rev() {
             if root.join(folder).join(IGNORE_FILE).is_file() {
                 rules.read(root, folder)?;

@@ -56,7 +56,7 @@ pub(super) fn skills(root: &Path) -> Result<(Vec<Found>, Vec<Diagnostic>)> {
         let message = format!("`{}` is a file; name a folder of skills", root.display());
         return Err(ErrorCode::ConfigurationInvalid.error(message));
     }
-    let (real, rules) = (real_root.clone(), Rules::above(&real_root)?);
+    let (real, rules) = (real_root.clone(), Rules::above(root, &real_root)?);
     let top = Place { location: ".".into(), real, depth: 0, in_skill: false, rules };
     let (links, seen, found, warnings) = Default::default();
     let mut walk = Walk { root, real_root, links, seen, found, warnings };

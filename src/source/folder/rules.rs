@@ -1,6 +1,6 @@
 //! `.skillignore` files: gitignore patterns, each for the folder that holds it and all below.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use ignore::gitignore::Gitignore;
@@ -18,13 +18,21 @@ pub(super) struct Rules {
 }
 
 impl Rules {
-    /// Those of the folders that hold the root, such as a repository's for its `skills`.
-    pub(super) fn above(real_root: &Path) -> Result<Self> {
-        let folders = real_root.ancestors().skip(1).filter(|it| it.join(IGNORE_FILE).is_file());
-        let above = folders.map(|folder| {
-            Ok((real_root.strip_prefix(folder).unwrap_or(real_root).into(), read(folder)?))
-        });
-        Ok(Self { within: Vec::new(), above: above.collect::<Result<_>>()? })
+    /// Those of the folders that hold the root, up to its repository's. If the root is reached
+    /// through a link, that is on both sides of the link.
+    pub(super) fn above(root: &Path, real_root: &Path) -> Result<Self> {
+        let goes_up = |path: &PathBuf| path.components().any(|part| part == Component::ParentDir);
+        let typed = std::path::absolute(root).ok().filter(|it| it != real_root && !goes_up(it));
+        let mut above = Vec::new();
+        for root in typed.as_deref().into_iter().chain([real_root]) {
+            let below_top = root.ancestors().take_while(|folder| !folder.join(".git").exists());
+            for folder in below_top.filter_map(Path::parent) {
+                if folder.join(IGNORE_FILE).is_file() {
+                    above.push((root.strip_prefix(folder).unwrap_or(root).into(), read(folder)?));
+                }
+            }
+        }
+        Ok(Self { within: Vec::new(), above: above.into() })
     }
 
     /// Adds the file in `folder`, which is a path from `root`.

@@ -104,4 +104,13 @@ fn a_skillignore_above_the_source_holds_but_does_not_hide_the_source_itself() {
         let files = tree.json(&["show", "pdf", "--source", source])["resources"].take();
         assert!(files[0]["path"] == "guide.md" && files[1].is_null(), "{files}");
     }
+    #[cfg(unix)]
+    {
+        let project = Tree::new();
+        project.file(".skillignore", "guide.md");
+        std::os::unix::fs::symlink(tree.path("drafts"), project.path("skills")).unwrap();
+        assert!(project.json(&["show", "pdf"])["resources"][0].is_null());
+    }
+    let shown = tree.file("drafts/.git/HEAD", "").json(&["show", "pdf", "--source", "drafts/pdf"]);
+    assert_eq!(shown["resources"].as_array().unwrap().len(), 4);
 }
