@@ -111,11 +111,9 @@ pub(super) fn term(word: &str) -> Option<String> {
             _ => folded.push(c),
         }
     }
-    if is_plural_acronym(word) {
-        folded.pop();
-    }
     let language = match folded.chars().next()? {
         _ if STOP_WORDS.contains(&format!(" {folded} ")) => return None,
+        'a'..='z' if is_plural_acronym(&folded) => return folded.strip_suffix('s').map(Into::into),
         'a'..='z' => Algorithm::English,
         'а'..='я' => Algorithm::Russian,
         _ => return Some(folded),
@@ -123,10 +121,14 @@ pub(super) fn term(word: &str) -> Option<String> {
     Some(Stemmer::create(language).stem(&folded).into_owned())
 }
 
-/// The stemmer leaves the `s` on `GPUs`, and on a word without a vowel, such as `pdfs`.
+/// The stemmer leaves the `s` on a word with no vowel, such as `pdfs`, or none but the letter before
+/// that, such as `gpus`. `bus` and `css` are no plurals.
 fn is_plural_acronym(word: &str) -> bool {
-    let Some(one) = word.strip_suffix(['s', 'S']).filter(|one| one.len() > 1) else { return false };
-    let is_consonant = |c: char| c.is_ascii_alphabetic() && !"aeiouyAEIOUY".contains(c);
-    let is_capitals = word.ends_with('s') && one.bytes().all(|b| b.is_ascii_uppercase());
-    is_capitals || one.chars().all(is_consonant) && !one.ends_with(['s', 'S'])
+    let is_consonant = |letter: &u8| letter.is_ascii_lowercase() && !b"aeiouy".contains(letter);
+    match word.as_bytes() {
+        [start @ .., last, b's'] if *last != b's' && start.iter().all(is_consonant) => {
+            start.len() > usize::from(!is_consonant(last))
+        }
+        _ => false,
+    }
 }

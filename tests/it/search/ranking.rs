@@ -44,6 +44,7 @@ async fn a_word_is_found_in_any_of_its_forms_and_scripts() {
         ("ＰＤＦ", "k"),
         ("PDFs", "k"),
         ("gpu", "l"),
+        ("gpus", "l"),
         ("csvs", "l"),
         ("ΕΠΙΣΤΡΟΦΗ", "m"),
         ("ΠΡΟΙΟΝΤΟΣ", "m"),
