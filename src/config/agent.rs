@@ -34,6 +34,7 @@ impl Agent {
             Ok(Self { name: name.to_owned(), sources: Vec::new(), policy })
         };
         agent.no_near_miss(&["skills", "skills_eager"])?;
+        refuse_strays(agent)?;
         let Some(skills) = agent.get("skills") else { return without_skills() };
 
         let (enabled, names) = attached(&skills)?;
@@ -41,7 +42,6 @@ impl Agent {
             return without_skills();
         }
 
-        refuse_strays(agent, &skills, names.as_deref())?;
         let mut policy =
             if skills.value.is_object() { read_policy(&skills)? } else { Policy::new() };
         if agent.read("skills_eager", Node::flag)? == Some(true) {
@@ -71,15 +71,27 @@ pub(super) fn attached(skills: &Node<'_>) -> Result<(bool, Option<Vec<String>>)>
     })
 }
 
-/// A key beside `skills` is the host's, unless it can only be one of ours on the wrong level.
-fn refuse_strays(agent: &Node<'_>, skills: &Node<'_>, names: Option<&[String]>) -> Result<()> {
+/// A key beside `skills` is the host's, unless it reads as one of ours on the wrong level.
+fn refuse_strays(agent: &Node<'_>) -> Result<()> {
+    if agent.value.get("skills").is_none() {
+        return Ok(());
+    }
+    let skills = agent.get("skills");
+    let names = skills.as_ref().map(attached).transpose()?.and_then(|(_, names)| names);
     let id = |name: &str| name.split('@').next().unwrap_or_default().to_owned();
-    let is_skill = |name: &String| names.into_iter().flatten().any(|own| id(own) == id(name));
-    for key in ["eager", "search_only"].into_iter().filter(|key| skills.get(key).is_none()) {
+    let is_ours = |name: &String| {
+        matches!(name.as_str(), "all" | "auto")
+            || names.iter().flatten().any(|own| id(own) == id(name))
+    };
+    for key in ["names", "eager", "search_only"] {
         if let Some(stray) = agent.get(key)
-            && stray.list().is_ok_and(|list| list.iter().any(is_skill))
+            && skills.as_ref().is_none_or(|skills| skills.get(key).is_none())
+            && (names.is_none() && stray.value.is_array()
+                || stray.list().is_ok_and(|list| list.iter().any(is_ours)))
         {
-            return Err(stray.error(format_args!("write `skills: {{ names: […], {key}: […] }}`")));
+            return Err(
+                stray.error("this goes under `skills`, as in `skills: { names: [a], eager: [a] }`")
+            );
         }
     }
     Ok(())

@@ -119,10 +119,15 @@ fn keep_lines(original: &str, edited: &str) -> String {
         .collect();
 
     let mut text = String::new();
-    let survivors: HashSet<_> = new.iter().map(|line| line.trim()).collect();
-    let is_lost = |line: &&&str| line.trim().starts_with('#') && !survivors.contains(line.trim());
+    let is_change = |step: &&DiffOp| !matches!(step, DiffOp::Equal { .. });
+    let written = steps.iter().filter(is_change).flat_map(|step| &new[step.new_range()]);
+    let moved: HashSet<_> = written.map(|line| line.trim()).collect();
+    let is_lost = |line: &&&str| line.trim().starts_with('#') && !moved.contains(line.trim());
     for step in steps {
-        text.extend(old[step.old_range()].iter().filter(is_lost).flat_map(|line| [line, newline]));
+        if is_change(&&step) {
+            let lost = old[step.old_range()].iter().filter(is_lost);
+            text.extend(lost.flat_map(|line| [line, newline]));
+        }
         for (offset, line) in new[step.new_range()].iter().enumerate() {
             match step {
                 DiffOp::Equal { old_index, .. } => text += whole[old_index + offset],

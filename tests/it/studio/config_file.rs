@@ -203,8 +203,9 @@ proptest! {
 #[tokio::test]
 async fn comment_lines_outlive_the_last_source() {
     let tree = Tree::new();
-    let mut file = open(tree.file("skillbelt.yaml", "sources:\n  # ask first\n  a: ./a\n")).await;
+    let mut file =
+        open(tree.file("skillbelt.yaml", "# ask first\nsources:\n  # ask first\n  a: ./a\n")).await;
     file.remove_source("a").unwrap();
     file.add_source("b", "./b").unwrap();
-    assert!(file.text().contains("# ask first"), "{}", file.text());
+    assert_eq!(file.text().matches("# ask first").count(), 2, "{}", file.text());
 }
