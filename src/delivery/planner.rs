@@ -190,8 +190,11 @@ impl<'a> Planner<'a> {
     }
 
     fn shape(&self, entries: bool, unlisted: usize) -> Shape {
-        let files = self.inlined.iter().any(|(_, body)| body.has_files);
-        Shape { bodies: !self.inlined.is_empty(), files, entries, unlisted }
+        let (bodies, has_hidden) =
+            (!self.inlined.is_empty(), self.visible < self.selection.members.len());
+        // The host may invoke a hidden skill, whose files the model then needs.
+        let files = bodies && has_hidden || self.inlined.iter().any(|(_, body)| body.has_files);
+        Shape { bodies, files, entries, unlisted }
     }
 
     fn current_shape(&self) -> Shape {

@@ -22,6 +22,8 @@ pub(crate) struct Renderer {
     tools: Vec<ToolSpec>,
     /// Every tag that a template closes.
     tags: Vec<String>,
+    /// A phrase from each section of a prompt, by which a prompt of ours is known in a request.
+    pub marks: Vec<String>,
 }
 
 impl Renderer {
@@ -41,7 +43,16 @@ impl Renderer {
         let tools = Tool::ALL.iter().zip(names).map(spec).collect();
         let closers = templates.iter().flat_map(|template| template.split("</").skip(1));
         let tags = closers.filter_map(|rest| Some(rest.split_once('>')?.0.to_owned())).collect();
-        Ok(Self { templates, tools, tags })
+        // A few words from a host's own template could stand in any prompt, and don't count.
+        let mark = |prompt: Prompt| {
+            let mut phrases = templates[prompt as usize].split(['\n', '{', '}']);
+            phrases.find(|phrase| phrase.len() >= 40).map(str::to_owned)
+        };
+        let marks = [Prompt::Listing, Prompt::Eager, Prompt::Unlisted]
+            .into_iter()
+            .filter_map(mark)
+            .collect();
+        Ok(Self { templates, tools, tags, marks })
     }
 
     pub(crate) fn spec(&self, tool: Tool) -> &ToolSpec {

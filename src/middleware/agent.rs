@@ -154,7 +154,7 @@ impl Middleware {
         if let Some(task) = &mut *lock(&self.task) {
             task.toolkit = self.base.clone();
         }
-        let blocks = Blocks { stable: found, task: "" };
+        let blocks = Blocks { stable: found, task: "", marks: &[] };
         self.api.inject(request, blocks, self.base.tools(), &self.hints)?;
         Ok(self.base.clone())
     }
@@ -180,14 +180,15 @@ impl Middleware {
     fn earlier_prompt(&self, request: &Value, planned: &Toolkit) -> Option<&str> {
         let has = |text: &str| self.api.instructs(request, text);
         let base = blocks(&self.base);
-        let start = if base.stable.is_empty() { base.openings().next()? } else { base.stable };
+        let mark = || base.marks.iter().find(|mark| base.task.contains(*mark));
+        let start = if base.stable.is_empty() { mark()? } else { base.stable };
         (has(start) && !blocks(planned).iter().all(has)).then_some(start)
     }
 }
 
 fn blocks(toolkit: &Toolkit) -> Blocks<'_> {
     let (stable, task) = toolkit.prompt_blocks();
-    Blocks { stable, task }
+    Blocks { stable, task, marks: toolkit.marks() }
 }
 
 /// Leaves out the task, which is the user's text.

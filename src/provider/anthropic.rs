@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 
 use super::dialect::{Blocks, Dialect, Stop, Turn, Usage};
 use super::json::{
-    append, base64, is_pdf, items, list, list_or_string, object, overlay, place, remove, take,
-    text, without_blanks,
+    append, base64, is_pdf, items, list, list_or_string, object, overlay, place, remove,
+    replayable, take, text,
 };
 use super::markers::{Markers, fit};
 use super::model::{Hints, Model};
@@ -109,7 +109,7 @@ impl Dialect for Anthropic {
             request["container"] = id.into();
         }
         let results = results.iter().map(|result| result_block(result, hints)).collect();
-        let said = without_blanks(take(&mut response, "content"));
+        let said = replayable(take(&mut response, "content"));
         let turns = [("assistant", said.into()), ("user", results)];
         let turns = turns.into_iter().filter(|(_, content)| !items(content).is_empty());
         list(request, "messages")?.extend(

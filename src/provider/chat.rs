@@ -89,6 +89,8 @@ impl Dialect for Chat {
             calls: items(&message["tool_calls"]).iter().map(call).collect::<Option<_>>()?,
             stop: match text(&choice["finish_reason"]) {
                 "length" | "content_filter" => Stop::CutOff,
+                // A gateway's word for a provider that failed midway.
+                "error" => return None,
                 _ if !text(&message["refusal"]).is_empty() => Stop::CutOff,
                 _ => Stop::Finished,
             },

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::dialect::{Blocks, Dialect, Stop, Turn, Usage};
 use super::json::{
     append, base64, field, flagged_text, is_pdf, items, list, object, overlay, place, remove,
-    reported, take, text, texts, without_blanks,
+    replayable, reported, take, text, texts,
 };
 use super::markers::{Markers, fit};
 use super::model::{Hints, Model};
@@ -118,7 +118,7 @@ impl Dialect for Converse {
         let model = hints.model_of(request);
         let results = results.iter().map(|result| result_block(result, model)).collect();
         let said = take(&mut response["output"]["message"], "content");
-        add(request, "assistant", without_blanks(said))?;
+        add(request, "assistant", replayable(said))?;
         add(request, "user", results)
     }
 }

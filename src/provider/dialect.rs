@@ -84,17 +84,13 @@ pub(super) trait Dialect: Sync {
 pub(crate) struct Blocks<'a> {
     pub stable: &'a str,
     pub task: &'a str,
+    /// Phrases by which any other version of them is known.
+    pub marks: &'a [String],
 }
 
 impl<'a> Blocks<'a> {
     pub(crate) fn iter(self) -> impl Iterator<Item = &'a str> {
         [self.stable, self.task].into_iter().filter(|block| !block.is_empty())
-    }
-
-    /// The first line of each block, by which another version of it is known. A few words from a
-    /// host's own template could stand in any prompt, and don't count.
-    pub(crate) fn openings(self) -> impl Iterator<Item = &'a str> {
-        self.iter().filter_map(|block| block.lines().next()).filter(|line| line.len() >= 40)
     }
 }
 

@@ -122,10 +122,19 @@ pub(super) fn texts(content: &Value) -> impl Iterator<Item = &str> {
     content.as_str().into_iter().chain(parts)
 }
 
-/// Claude refuses a blank text block, even one that it wrote. It also refuses a turn with reasoning
-/// that has changed at all, so such a turn stays whole.
-pub(super) fn without_blanks(content: Value) -> Vec<Value> {
+/// A turn's content, without what Anthropic and Converse refuse even where the model wrote it:
+/// arguments that aren't an object, and blank text. That stays beside reasoning, whose blocks must
+/// not move.
+pub(super) fn replayable(content: Value) -> Vec<Value> {
     let Value::Array(mut blocks) = content else { return Vec::new() };
+    for block in &mut blocks {
+        let call = if block["type"] == "tool_use" { Some(block) } else { block.get_mut("toolUse") };
+        if let Some(input) =
+            call.and_then(|call| call.get_mut("input")).filter(|it| !it.is_object())
+        {
+            *input = object([("invalid_json", input.take())]);
+        }
+    }
     let reasons = |block: &Value| {
         text(&block["type"]).ends_with("thinking") || block.get("reasoningContent").is_some()
     };

@@ -56,11 +56,10 @@ impl Api {
         Ok(())
     }
 
-    /// Whether the system prompt has blocks that open as these do, but not the stable one.
+    /// Whether the system prompt has blocks of ours, but not the first of these.
     fn has_other_version(self, request: &Value, blocks: Blocks) -> bool {
-        !blocks.stable.is_empty()
-            && !self.instructs(request, blocks.stable)
-            && blocks.openings().any(|opening| self.instructs(request, opening))
+        blocks.iter().next().is_some_and(|first| !self.instructs(request, first))
+            && blocks.marks.iter().any(|mark| self.instructs(request, mark))
     }
 
     /// Whether the system prompt holds `block`, which isn't empty.

@@ -32,18 +32,31 @@ impl Session {
     /// Asks the sources what has been added, changed or withdrawn since this session opened, so
     /// that the host can decide to start a new one. This session stays as it is.
     pub async fn changes(&self) -> Result<Changes> {
+        let pins = self.0.opened.pins.iter().flat_map(|pins| &pins.skills);
+        let ranges: HashMap<_, _> =
+            pins.filter_map(|pin| Some((pin.id(), pin.range.as_deref()?))).collect();
+        let mut wanted = Vec::new();
+        for entry in self.catalog().all() {
+            wanted.push((entry, ranges.get(entry.id()).map_or(Ok(None), |it| Range::parse(it))?));
+        }
+        self.changes_of(wanted, true).await
+    }
+
+    /// The changes to `wanted`, and the new skills if those are wanted too.
+    pub(crate) async fn changes_of(
+        &self,
+        mut wanted: Vec<(&Arc<Entry>, Option<Range>)>,
+        wants_new: bool,
+    ) -> Result<Changes> {
         let opened = &self.0.opened;
         let now = SessionBuilder::like(self.0.client.clone(), opened).refresh().await?;
         if let Some((_, error)) = now.failures().next() {
             return Err(error.clone());
         }
-        let pins = opened.pins.iter().flat_map(|pins| &pins.skills);
-        let ranges: HashMap<_, _> =
-            pins.filter_map(|pin| Some((pin.id(), pin.range.as_deref()?))).collect();
 
         let mut changes = Changes::default();
-        for old in self.catalog().all() {
-            let range = ranges.get(old.id()).map_or(Ok(None), |range| Range::parse(range))?;
+        wanted.sort_by_key(|(entry, _)| &entry.name);
+        for (old, range) in wanted {
             let new = now.catalog().lookup(old.id());
             match new.filter(|new| new.select(range.as_ref()).is_ok()) {
                 None => changes.withdrawn.push(old.id().to_owned()),
@@ -53,7 +66,7 @@ impl Session {
                 Some(_) => {}
             }
         }
-        if opened.pins.as_ref().is_none_or(|pins| pins.complete) {
+        if wants_new && opened.pins.as_ref().is_none_or(|pins| pins.complete) {
             let new = now.catalog().entries().filter(|new| self.catalog().get(new.id()).is_none());
             changes.added = new.map(|entry| entry.id().to_owned()).collect();
         }
@@ -69,7 +82,8 @@ impl Session {
     ) -> Result<bool> {
         let active = self.active(old).map(|skill| skill.digest());
         // A folder's skill that was never read has only its SKILL.md to compare.
-        let Some(digest) = old.release.digest.or(active) else { return Ok(*old != **new) };
+        let listed = old.select(range).unwrap_or(&old.release).digest;
+        let Some(digest) = listed.or(active) else { return Ok(*old != **new) };
         match new.select(range)?.digest {
             Some(offered) => {
                 let is_offered =

@@ -26,7 +26,7 @@ pub use snapshot::Snapshot;
 use crate::catalog::{Entry, Release};
 use crate::delivery::{Layout, Plan, Policy, Selection};
 use crate::error::{Diagnostic, Result};
-use crate::session::{Client, Session, SessionBuilder, Skill};
+use crate::session::{Changes, Client, Session, SessionBuilder, Skill};
 use crate::source::Folder;
 use crate::sync::blocking;
 use crate::tool::ToolSpec;
@@ -108,6 +108,10 @@ impl Toolkit {
         self.layout.blocks()
     }
 
+    pub(crate) fn marks(&self) -> &[String] {
+        &self.agent.selection.renderer.marks
+    }
+
     /// The tools to offer. One that would have nothing to give is left out.
     pub fn tools(&self) -> &[ToolSpec] {
         &self.layout.tools
@@ -145,6 +149,13 @@ impl Toolkit {
     /// The session underneath.
     pub fn session(&self) -> &Session {
         &self.agent.session
+    }
+
+    /// [`Session::changes`] for this agent's skills alone, each within its version range.
+    pub async fn changes(&self) -> Result<Changes> {
+        let Selection { members, settings, .. } = &*self.agent.selection;
+        let wanted = members.iter().map(|member| (&member.entry, member.range.clone())).collect();
+        self.session().changes_of(wanted, settings.names.is_none()).await
     }
 }
 

@@ -60,8 +60,20 @@ pub(super) fn check_markers(api: Api, request: &Value) -> Result<()> {
     }
 }
 
-/// What a model has seen, less what providers don't count as a change: cache markers, and a
-/// string in place of one text block.
+/// A call's arguments are an object, even if the model streamed something else.
+pub(super) fn check_inputs(request: &Value) -> Result<()> {
+    let content = each(&request["messages"]).flat_map(|message| each(&message["content"]));
+    let mut calls = content.filter_map(|block| {
+        block.get("toolUse").or((block["type"] == "tool_use").then_some(block))
+    });
+    match calls.all(|call| call["input"].is_object()) {
+        true => Ok(()),
+        false => Err(reject("has a call whose `input` is not an object")),
+    }
+}
+
+/// What a model has seen, less what providers don't count as a change: cache markers, a string in
+/// place of one text block, and the repair of what they would refuse.
 pub(super) struct Prefix {
     setup: Vec<(&'static str, Vec<Value>)>,
     messages: Vec<Value>,
@@ -120,7 +132,15 @@ fn flatten(messages: &[Value]) -> Vec<Value> {
 fn bare(block: &Value) -> Option<Value> {
     let Value::Object(mut fields) = block.clone() else { return Some(block.clone()) };
     fields.retain(|key, _| !MARKERS.contains(&key.as_str()));
+    if let Some(input) = fields.get_mut("input").filter(|input| input.get("invalid_json").is_some())
+    {
+        *input = input["invalid_json"].take();
+    }
+    if let Some(call) = fields.get_mut("toolUse") {
+        *call = bare(call)?;
+    }
     match fields.get("text") {
+        Some(Value::String(text)) if text.trim().is_empty() && fields.len() <= 2 => None,
         Some(text) if fields.keys().all(|key| key == "text" || key == "type") => Some(text.clone()),
         _ => (!fields.is_empty()).then(|| fields.into()),
     }

@@ -10,7 +10,7 @@ use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use serde_json::Value;
 
-use super::rules::{Prefix, check_markers, history, reject};
+use super::rules::{Prefix, check_inputs, check_markers, history, reject};
 use super::{Seen, events, reader, respond};
 use crate::error::{ErrorCode, Result};
 use crate::provider::{Api, Usage};
@@ -133,6 +133,7 @@ impl State {
         };
         messages.extend(history(api, request)?);
         check_markers(api, request)?;
+        check_inputs(request)?;
         let seen = Seen::read(api, request, &messages)?;
         let mut prefix = Prefix::of(request, &messages);
         if let Some(before) = &self.prefix {

@@ -131,3 +131,11 @@ async fn skills_that_all_fit_whole_need_no_room_for_tools_or_a_listing() {
         assert_eq!(plan(Policy::new().budget(budget)).await.prompt, unlimited.prompt, "{budget}");
     }
 }
+
+#[tokio::test]
+async fn a_hidden_skill_beside_eager_ones_keeps_the_tool_that_reads_its_files() {
+    let tree = crate::support::Tree::new();
+    tree.skill("a", "Go.").file("h/SKILL.md", "---\ndisable-model-invocation: true\n---\nHush.");
+    let toolkit = tree.toolkit(Policy::new().eager_all()).await.unwrap();
+    assert_eq!(tool_names(&toolkit), ["read_resource"]);
+}

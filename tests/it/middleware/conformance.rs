@@ -95,6 +95,9 @@ async fn a_conversation_is_not_carried_on_under_other_skills() {
         let reply = case.run(&case.model([Turn::text("Hello.")]), case.request()).await;
         let request = case.follow(reply, "And then?");
         let newer = case.tree.skill("billing", "Bill.").toolkit(Policy::new()).await.unwrap();
+        let eager = case.tree.toolkit(Policy::new().eager(["tone"])).await.unwrap();
+        let case = case.with(eager);
+        assert!(case.refusal(request.clone()).await.contains("snapshot"));
         let case = case.with(newer);
         // Many hosts store the messages, and declare their tools afresh.
         let mut without_tools = request.clone();

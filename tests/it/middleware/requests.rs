@@ -245,3 +245,27 @@ async fn a_blank_text_block_goes_back_only_beside_reasoning() {
         }
     }
 }
+
+#[tokio::test]
+async fn arguments_that_are_not_json_go_back_inside_an_object() {
+    let call =
+        json!({"type": "tool_use", "id": "1", "toolUseId": "1", "name": LOAD, "input": "{a"});
+    let converse = |content| json!({"output": {"message": {"content": content}}});
+    for (api, responses) in [
+        (Api::Anthropic, vec![json!({"content": [call]}), json!({"content": []})]),
+        (Api::BedrockConverse, vec![converse(json!([{"toolUse": call}])), converse(json!([]))]),
+    ] {
+        let case = Case::new(api).await;
+        let (reply, sent) = replay(&case, case.request(), responses).await;
+        assert!(reply.rounds()[0].answered[0].1.is_error);
+        assert!(sent[1].to_string().contains(r#""input":{"invalid_json":"{a"}"#), "{}", sent[1]);
+    }
+}
+
+#[tokio::test]
+async fn a_chat_answer_that_ends_in_an_error_is_not_an_answer() {
+    let case = Case::new(Api::OpenAiChat).await;
+    let half = json!({"choices": [{"message": {"content": "half"}, "finish_reason": "error"}]});
+    let outcome = case.agent.run(case.request(), |_| ready(Ok::<_, Error>(half.clone()))).await;
+    assert_eq!(outcome.unwrap_err().into_error().code(), ErrorCode::ResponseInvalid);
+}
