@@ -18,10 +18,12 @@ pub(super) fn write(files: &Files, folder: &Path) -> Result<()> {
         Err(_) => create(files, folder).map_err(|error| Error::io(folder, error)),
     };
     // An earlier export, or another session's just now, may have written the same skill.
-    written.or_else(|error| if holds(files, folder) { Ok(()) } else { Err(error) })
+    let is_same = || holds(files, folder) && holds_no_more(files, folder);
+    written.or_else(|error| if is_same() { Ok(()) } else { Err(error) })
 }
 
-/// Like [`write`], but a copy that somebody has changed is first moved aside.
+/// Like [`write`], but a copy that somebody has changed is first moved aside. Files that were
+/// added, as by the skill's own scripts, may stay.
 pub(super) fn replace(files: &Files, folder: &Path) -> Result<()> {
     if fs::symlink_metadata(folder).is_ok() {
         if holds(files, folder) {
@@ -57,6 +59,12 @@ fn holds(files: &Files, folder: &Path) -> bool {
         fs::symlink_metadata(&path).is_ok_and(|found| resembles(&found, file))
             && fs::read(path).is_ok_and(|bytes| bytes == file.bytes)
     })
+}
+
+fn holds_no_more(files: &Files, folder: &Path) -> bool {
+    let found = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
+    let mut found = found.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    found.nth(files.len()).is_none()
 }
 
 fn resembles(found: &Metadata, file: &File) -> bool {

@@ -42,6 +42,8 @@ fn the_command_writes_to_a_new_or_empty_folder_and_never_over_other_files() {
     assert!(here.current_dir(tree.path("empty")).output().unwrap().status.success());
     assert_exported(&tree.path("empty"));
 
+    tree.file("out/new/old.sh", "");
+    assert!(tree.failure(&["export", "greet", "out/new"]).contains("holds other files"));
     tree.file("mine/notes.md", "Mine.");
     assert!(tree.failure(&["export", "greet", "mine"]).contains("holds other files"));
     assert!(tree.failure(&["export", "greet", "mine/notes.md"]).starts_with("error[io_failed]"));
