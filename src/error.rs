@@ -174,6 +174,12 @@ pub enum Severity {
 }
 
 impl Diagnostic {
+    /// Whether it reports skills that aren't on offer under their name, and not merely odd ones.
+    pub fn is_loss(&self) -> bool {
+        self.severity == Severity::Error
+            || matches!(&*self.code, "skill_shadowed" | "library_missing")
+    }
+
     /// A finding about something that still works.
     pub fn warning(code: &str, message: impl Into<String>) -> Self {
         let (code, message) = (code.to_owned(), message.into());

@@ -107,7 +107,10 @@ impl Catalog {
             });
             let why = match skipped {
                 Some(warning) => format!("; this was skipped: {warning}"),
-                None if self.entries.is_empty() => "; the catalog is empty".to_owned(),
+                None if self.entries.is_empty() => match self.warnings.first() {
+                    Some(warning) => format!("; the catalog is empty: {warning}"),
+                    None => "; the catalog is empty".to_owned(),
+                },
                 None => suggest::hint(id, self.entries.iter().map(|entry| entry.id())),
             };
             ErrorCode::SkillNotFound.error(format_args!("there is no skill `{id:.200}`{why}"))

@@ -46,7 +46,7 @@ pub(super) struct Row {
 }
 
 /// Milliseconds since 1970.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Millis(u64);
 
 #[derive(Serialize, Deserialize)]

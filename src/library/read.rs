@@ -79,11 +79,11 @@ impl Library {
         self.latest(|rows| index::offered(rows).next().map(|row| (row, Status::Current))).await
     }
 
-    /// The last revision of each skill that was removed and that a rollback can still bring back.
+    /// Each removed skill that a rollback can still bring back, as it was when it was removed.
     pub async fn removed(&self) -> Result<Vec<Revision>> {
         self.latest(|rows| match index::offered(rows).next() {
             Some(_) => None,
-            None => Some((rows.last()?, Status::Withdrawn)),
+            None => Some((rows.iter().max_by_key(|row| row.withdrawn)?, Status::Withdrawn)),
         })
         .await
     }

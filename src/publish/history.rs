@@ -87,7 +87,9 @@ impl Site {
         for entry in &prior.inventory.entries {
             if self.skills.contains_key(&entry.name) {
                 self.carry_skill(entry, prior)?;
-            } else if let Some(broken) = self.warnings.iter().find(is_error) {
+            } else if let Some(broken) =
+                self.warnings.iter().find(|w| is_error(w) || w.code == "library_missing")
+            {
                 // A typo must not pass for a withdrawal, and take the history with it.
                 let message =
                     format!("`{}` would lose its releases; first fix {broken}", entry.name);

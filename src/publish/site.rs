@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::pack::{Packed, Packer};
 use crate::catalog::{Entry, index, parse_version};
-use crate::error::{Diagnostic, ErrorCode, Result, Severity};
+use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::session::{CONCURRENCY, Session};
 use crate::skill::SkillName;
 
@@ -50,9 +50,7 @@ impl Site {
         if let Some((_, failure)) = session.failures().next() {
             return Err(failure.clone());
         }
-        let is_left_out =
-            |w: &&Diagnostic| w.severity == Severity::Error || w.code == "skill_shadowed";
-        let warnings = session.warnings().filter(is_left_out).cloned().collect();
+        let warnings = session.warnings().filter(|warning| warning.is_loss()).cloned().collect();
         let mut site = Self { skills: BTreeMap::new(), warnings };
 
         let entries: Vec<_> = session.catalog().winners().collect();

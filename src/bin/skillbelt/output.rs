@@ -154,10 +154,7 @@ pub fn warn_of_losses(session: &Session) {
 
 /// The skills that were skipped or shadowed, and a library that isn't there.
 pub fn losses(session: &Session) -> impl Iterator<Item = &Diagnostic> {
-    session.catalog().warnings().iter().filter(|warning| {
-        warning.severity == Severity::Error
-            || matches!(&*warning.code, "skill_shadowed" | "library_missing")
-    })
+    session.catalog().warnings().iter().filter(|warning| warning.is_loss())
 }
 
 /// Warns of the first few skills: skipped ones before odd ones.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use skillbelt::testing::Model;
 use skillbelt::{
     Api, Diagnostic, Error, ErrorCode, Middleware, Reply, Result, Round, RunError, StreamEvent,
-    Usage,
+    ToolCall, ToolResult, Usage,
 };
 
 use crate::output::{self, count, safe};
@@ -89,9 +89,11 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
         }
         let toolkit = agent.toolkit();
         let results = join_all(reply.calls().iter().map(|call| toolkit.call(call))).await;
-        if let Some(round) = rounds.last_mut() {
-            round.answered.extend(reply.calls().iter().cloned().zip(results.clone()));
+        let answered: Vec<_> = reply.calls().iter().cloned().zip(results.clone()).collect();
+        if args.stream && is_for_person {
+            show_calls(&answered);
         }
+        rounds.last_mut().into_iter().for_each(|round| round.answered.extend_from_slice(&answered));
         request = reply.into_request(results)?;
     };
     if context.json {
@@ -104,7 +106,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
         }));
     } else {
         if !args.stream {
-            rounds.iter().for_each(show_calls);
+            rounds.iter().for_each(|round| show_calls(&round.answered));
             output::line(safe(reply.text()));
         }
         output::note(summary(&rounds));
@@ -128,7 +130,7 @@ async fn stream(agent: &Middleware, model: &Model, request: Value, show: bool) -
                 if std::mem::take(&mut is_mid_line) {
                     output::line("");
                 }
-                show_calls(&round);
+                show_calls(&round.answered);
             }
             StreamEvent::Done(reply) => return Ok(*reply),
             _ => {}
@@ -137,8 +139,8 @@ async fn stream(agent: &Middleware, model: &Model, request: Value, show: bool) -
     Err(Error::new(ErrorCode::ResponseInvalid, "the stream ended without a reply"))
 }
 
-fn show_calls(round: &Round) {
-    for (call, result) in &round.answered {
+fn show_calls(answered: &[(ToolCall, ToolResult)]) {
+    for (call, result) in answered {
         let outcome = match result.is_error {
             true => format!("failed: {}", result.text.lines().next().unwrap_or_default()),
             false => count(result.text.lines().count(), "line"),

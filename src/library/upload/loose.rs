@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use crate::catalog::index;
 use crate::error::{ErrorCode, Result};
 use crate::skill::{
     File, Files, IGNORE_FILE, Limits, Quota, ResourcePath, ignore_rules, ignore_verdict,
@@ -23,6 +24,7 @@ pub(super) fn gather(given: Vec<(ResourcePath, File)>) -> Result<Files> {
     };
     // A SKILL.md is left out only with its whole folder.
     let is_left_out = |file: &Path| match file.file_name().zip(file.parent()) {
+        _ if file.ancestors().any(|folder| folder.ends_with(index::FOLDER)) => true,
         Some((name, folder)) if is_manifest(&name.to_string_lossy()) => ignores(folder, true),
         _ => ignores(file, false),
     };

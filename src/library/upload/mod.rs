@@ -313,6 +313,7 @@ impl fmt::Debug for Upload {
 fn own_folder<'a>(file: &'a Path, bytes: &[u8]) -> Option<&'a Path> {
     file.file_name()?.to_str().filter(|name| is_manifest(name))?;
     let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let name = SkillName::normalise(std::path::absolute(folder).ok()?.file_name()?.to_str()?)?;
+    let real = folder.canonicalize().ok()?;
+    let name = SkillName::normalise(folder.file_name().or(real.file_name())?.to_str()?)?;
     (Manifest::parse(bytes, None).ok()?.name? == name).then_some(folder)
 }

@@ -247,18 +247,43 @@ async fn a_library_registered_from_code_can_be_written_to_by_its_name() {
 async fn a_removed_skill_comes_back_with_the_versions_that_went_with_it() {
     let tree = Tree::new();
     let library = open(&tree);
-    for version in ["1.0.0", "2.0.0", "3.0.0"] {
+    for version in ["1.0.0", "2.0.0", "3.0.0", "4.0.0"] {
         let upload = Upload::bytes("SKILL.md", versioned("tone", version, version)).await.unwrap();
         library.publish(&upload).await.unwrap();
     }
     library.remove("tone@2.0.0").await.unwrap();
+    library.remove("tone@4.0.0").await.unwrap();
     // Writes are told apart by their millisecond.
     tokio::time::sleep(Duration::from_millis(2)).await;
-    let last = library.remove("tone").await.unwrap()[0].digest;
+    library.remove("tone").await.unwrap();
+    let last = library.removed().await.unwrap()[0].digest;
     assert_eq!(library.rollback("tone", last).await.unwrap().outcome, Outcome::Added);
 
     let reader = replica(library);
     assert_eq!(instructions(&reader, "tone").await.unwrap(), "3.0.0");
     assert_eq!(instructions(&reader, "tone@^1").await.unwrap(), "1.0.0");
     assert!(instructions(&reader, "tone@^2").await.is_err());
+}
+
+#[tokio::test]
+async fn a_toolkit_tells_what_has_changed_within_its_own_names_and_ranges() {
+    let tree = Tree::new();
+    let library = open(&tree);
+    let push = async |name, version| {
+        let upload = Upload::bytes("SKILL.md", versioned(name, version, version)).await.unwrap();
+        library.publish(&upload).await.unwrap();
+    };
+    push("tone", "1.0.0").await;
+    push("tone", "2.0.0").await;
+    let session = replica(library.clone()).session("team").await.unwrap();
+    let toolkit =
+        Toolkit::new(session, &skillbelt::Policy::new().names(["tone@^1"])).await.unwrap();
+
+    push("tone", "2.1.0").await;
+    push("other", "1.0.0").await;
+    assert!(toolkit.changes().await.unwrap().is_empty());
+    library.remove("tone@1.0.0").await.unwrap();
+    assert_eq!(toolkit.changes().await.unwrap().withdrawn, ["tone"]);
+    push("tone", "1.1.0").await;
+    assert_eq!(toolkit.changes().await.unwrap().changed, ["tone"]);
 }

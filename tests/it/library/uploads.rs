@@ -28,6 +28,7 @@ async fn a_folder_an_archive_and_loose_files_publish_the_same_skills() {
         ("set/pdf/references/forms.md", "Forms.".into()),
         ("set/pdf/.env", "KEY=secret".into()),
         ("set/pdf/notes.draft", "Not ready.".into()),
+        ("set/site/.well-known/agent-skills/artifacts/SKILL.md", "Built.".into()),
         ("set/.skillignore", "*.draft\nunfinished/\n".into()),
         ("set/unfinished/next/SKILL.md", manifest("next", "Not ready.", "Soon.")),
         ("set/pdf-tools/skill.md", "\u{feff}---\r\ndescription: Unnamed.\r\n---\r\nDo.\r\n".into()),

@@ -79,8 +79,11 @@ fn a_build_that_would_change_or_lose_a_release_changes_nothing() {
         let refusal = tree.file("skills/howdy/SKILL.md", unversioned).failure(&again);
         assert!(refusal.contains("would lose its releases"), "{refusal}");
     }
+    let typo = ["--source", "skills/other", "--source", "library:typo"];
+    assert!(tree.failure(&[&again[..], &typo].concat()).contains("no library at"));
     let from_nothing = tree.failure(&[&again[..], &["--source", "library:typo"]].concat());
-    assert!(from_nothing.starts_with("error[skill_not_found]"));
+    assert!(from_nothing.starts_with("warning[library_missing]"));
+    assert!(from_nothing.contains("error[skill_not_found]"));
     assert!(contents(&tree, "site") == before);
 }
 
