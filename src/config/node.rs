@@ -15,6 +15,8 @@ const MAX_BYTES: u64 = 4 << 20;
 /// Room for many agents that share settings through an anchor.
 pub(super) const ALIAS_BYTES: usize = 4 << 20;
 
+const NO_BREAK: &str = "; there is a no-break space where YAML needs a plain one";
+
 pub(super) struct Document {
     pub file: PathBuf,
     pub text: String,
@@ -59,7 +61,7 @@ fn advice(text: &str, line: usize) -> &'static str {
         |mark| text.lines().take(line).skip(line.saturating_sub(2)).any(|l| l.contains(mark));
     let causes = [
         ("\t", "; YAML can't be indented with tabs"),
-        ("\u{a0}", "; there is a no-break space where YAML needs a plain one"),
+        ("\u{a0}", NO_BREAK),
         ("```", "; remove the Markdown code fence"),
     ];
     causes.into_iter().find(|(mark, _)| near(*mark)).map_or("", |(_, advice)| advice)
@@ -135,7 +137,11 @@ impl<'a> Node<'a> {
                 Ok(map.iter().map(|(k, v)| (k.as_str(), self.child(k, v))).collect())
             }
             Value::Null => Ok(Vec::new()),
-            _ => Err(self.error("expected `key: value` lines here")),
+            other => {
+                let advice = other.as_str().filter(|text| text.contains('\u{a0}'));
+                let advice = advice.map_or("", |_| NO_BREAK);
+                Err(self.error(format_args!("expected `key: value` lines here{advice}")))
+            }
         }
     }
 

@@ -20,6 +20,7 @@ async fn a_mistake_in_an_agent_names_its_line_and_key() {
         ("skills: [a]\neager: all", "5: agents.bot.eager", "goes under `skills`"),
         ("skills: { budget: 900 }\nnames: [a]", "5: agents.bot.names", "goes under `skills`"),
         ("skills:\nnames: [a]", "5: agents.bot.names", "goes under `skills`"),
+        ("skills:\n  tool_names:\n    a:\u{a0}b", "5: agents.bot.skills.tool_names", "no-break"),
         ("skills: [teem/x]", "4: agents.bot.skills", "mean `team`?"),
         ("skills: [refund-polcy]", "4: agents.bot.skills", "mean `refund-policy`?"),
         ("skills:\n  names: [refund]", "5: agents.bot.skills.names", "mean `refund-policy`?"),
