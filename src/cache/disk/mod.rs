@@ -23,7 +23,7 @@ use bytes::Bytes;
 use pins::Pins;
 
 use super::{Cache, Key, Lease, Usage};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, if_present};
 use crate::skill::Digest;
 use crate::sync::blocking;
 
@@ -172,7 +172,7 @@ impl Cache for Disk {
     }
 
     async fn get(&self, key: Key) -> Result<Option<Bytes>> {
-        self.run(move |disk| prune::if_present(disk.read(key))).await
+        self.run(move |disk| if_present(disk.read(key))).await
     }
 
     async fn put(&self, key: Key, bytes: Bytes) -> Result<()> {

@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use super::{ARTIFACTS, Disk, RECORDS, STAGING, open};
 use crate::cache::{Key, Usage};
+use crate::error::if_present;
 use crate::skill::Digest;
 
 const TALLY: &str = "written";
@@ -28,14 +29,6 @@ struct Stored {
 
 pub(super) fn units(bytes: u64) -> u64 {
     bytes.div_ceil(1024)
-}
-
-/// Other processes delete files too, and users whole folders.
-pub(super) fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
-    match outcome {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        outcome => outcome.map(Some),
-    }
 }
 
 impl Disk {

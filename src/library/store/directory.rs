@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 
 use super::{BlobId, IndexRead, Store, tag_of};
-use crate::error::{ErrorCode, Result};
+use crate::error::{ErrorCode, Result, if_present};
 use crate::skill::Digest;
 use crate::sync::blocking;
 
@@ -94,7 +94,7 @@ impl Store for Directory {
     }
 
     async fn get_blob(&self, id: BlobId) -> Result<Option<Bytes>> {
-        self.run(move |root| Ok(if_found(fs::read(blob(root, id)))?.map(Bytes::from))).await
+        self.run(move |root| Ok(if_present(fs::read(blob(root, id)))?.map(Bytes::from))).await
     }
 
     async fn put_blob(&self, id: BlobId, bytes: Bytes) -> Result<()> {
@@ -106,7 +106,7 @@ impl Store for Directory {
     }
 
     async fn delete_blob(&self, id: BlobId) -> Result<()> {
-        self.run(move |root| if_found(fs::remove_file(blob(root, id))).map(drop)).await
+        self.run(move |root| if_present(fs::remove_file(blob(root, id))).map(drop)).await
     }
 
     /// Only a collection asks this, so it is also when files that a killed writer left are removed.
@@ -114,9 +114,9 @@ impl Store for Directory {
         self.run(|root| {
             let (prefix, max_age) = STAGED;
             for name in names(root)?.iter().filter(|name| name.starts_with(prefix)) {
-                let written = if_found(root.join(name).metadata().and_then(|m| m.modified()))?;
+                let written = if_present(root.join(name).metadata().and_then(|m| m.modified()))?;
                 if written.is_some_and(|time| time.elapsed().is_ok_and(|age| age > max_age)) {
-                    if_found(fs::remove_file(root.join(name)))?;
+                    if_present(fs::remove_file(root.join(name)))?;
                 }
             }
             Ok(names(&root.join(BLOBS))?.iter().filter_map(|name| name.parse().ok()).collect())
@@ -131,7 +131,7 @@ fn blob(root: &Path, id: BlobId) -> PathBuf {
 
 /// The index's tag, and the file with the rest still to read.
 fn open_index(root: &Path) -> io::Result<Option<(String, File)>> {
-    let Some(file) = if_found(File::open(root.join(INDEX)))? else { return Ok(None) };
+    let Some(file) = if_present(File::open(root.join(INDEX)))? else { return Ok(None) };
     let mut line = Vec::with_capacity(TAG_LINE);
     (&file).take(TAG_LINE as u64).read_to_end(&mut line)?;
     Ok(Some((String::from_utf8_lossy(line.trim_ascii_end()).into_owned(), file)))
@@ -147,18 +147,11 @@ fn replace(root: &Path, path: &Path, parts: &[&[u8]]) -> io::Result<()> {
 }
 
 fn names(folder: &Path) -> io::Result<Vec<String>> {
-    let entries = if_found(fs::read_dir(folder))?.into_iter().flatten();
+    let entries = if_present(fs::read_dir(folder))?.into_iter().flatten();
     entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
 }
 
 /// Only Unix can open a folder to sync it.
 fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
-}
-
-fn if_found<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
-    match outcome {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        outcome => outcome.map(Some),
-    }
 }
