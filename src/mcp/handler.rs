@@ -91,9 +91,8 @@ impl Handler {
 impl Server {
     /// A catalog's warnings about single skills are left to `skillbelt validate`.
     fn warn_of(&self, toolkit: &Toolkit) {
-        let session = toolkit.session();
-        let own = session.warnings().count() - session.catalog().warnings().len();
-        session.warnings().take(own).chain(toolkit.warnings()).for_each(&*self.warn);
+        let of_sources = toolkit.session().source_warnings();
+        of_sources.iter().chain(toolkit.warnings()).for_each(&*self.warn);
     }
 }
 

@@ -68,7 +68,12 @@ impl Session {
 
     /// Everything that went less than well in opening it, the catalog's warnings included.
     pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.0.opened.warnings.iter().chain(self.catalog().warnings())
+        self.source_warnings().iter().chain(self.catalog().warnings())
+    }
+
+    /// The warnings about the sources themselves and the cache, without the catalog's.
+    pub fn source_warnings(&self) -> &[Diagnostic] {
+        &self.0.opened.warnings
     }
 
     /// Fetches and verifies a skill, all its files included, and pins it for this session.

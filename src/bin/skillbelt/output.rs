@@ -137,8 +137,7 @@ pub fn warn(warning: &Diagnostic) {
 
 /// Warns of what went wrong with the sources themselves, but not with single skills.
 pub fn warn_of_sources(session: &Session) {
-    let own = session.warnings().count() - session.catalog().warnings().len();
-    session.warnings().take(own).for_each(warn);
+    session.source_warnings().iter().for_each(warn);
 }
 
 pub fn warn_of_catalog(session: &Session) {
