@@ -46,13 +46,10 @@ impl Upload {
     /// a folder that has its `name` stands for that folder.
     pub async fn path(path: impl Into<PathBuf>) -> Result<Self> {
         let path: PathBuf = path.into();
-        let file = path.clone();
-        match blocking(move || read_unless_folder(&file).map_err(|e| Error::io(&file, e))).await? {
-            Some(bytes) => match own_folder(&path, &bytes) {
-                Some(folder) => Self::folder(folder).await,
-                None => Self::bytes(&path.to_string_lossy(), bytes).await,
-            },
-            None => Self::folder(&path).await,
+        let given = path.clone();
+        match blocking(move || Input::read(&given).map_err(|e| Error::io(&given, e))).await? {
+            Input::File(bytes) => Self::bytes(&path.to_string_lossy(), bytes).await,
+            Input::Folder(folder) => Self::folder(&folder).await,
         }
     }
 
@@ -290,13 +287,25 @@ fn beside(manifest: &str, diagnostic: Diagnostic) -> Diagnostic {
     }
 }
 
-fn read_unless_folder(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
-    if path.metadata()?.is_dir() {
-        return Ok(None);
+/// What a path stands for.
+enum Input {
+    File(Vec<u8>),
+    Folder(PathBuf),
+}
+
+impl Input {
+    fn read(path: &Path) -> std::io::Result<Self> {
+        if path.metadata()?.is_dir() {
+            return Ok(Self::Folder(path.to_owned()));
+        }
+        let mut bytes = Vec::new();
+        let limit = Limits::default().artifact_bytes + 1;
+        std::fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+        Ok(match own_folder(path, &bytes) {
+            Some(folder) => Self::Folder(folder.to_owned()),
+            None => Self::File(bytes),
+        })
     }
-    let mut bytes = Vec::new();
-    let limit = Limits::default().artifact_bytes + 1;
-    std::fs::File::open(path)?.take(limit).read_to_end(&mut bytes).map(|_| Some(bytes))
 }
 
 fn no_skill() -> Error {
