@@ -24,7 +24,6 @@ pub(super) struct DefaultSource {
     pub library: Library,
     /// Whether the operator chose the library, and so may have misspelt it.
     is_chosen: bool,
-
     /// A folder's revisions mean something only to the `Folder` that gave them.
     instance: u64,
 }

@@ -94,11 +94,13 @@ pub(super) async fn remove(State(workspace): Shared, Query(named): Query<Named>)
     };
     let mut after = Current { skills: workspace.build(&file).await.map_err(still_used)?, file };
     // The built-in `default` takes the place of a configured one, but needn't have its skills.
-    for agent in after.skills.agents().filter(|_| named.source == "default") {
-        if let Err(error) = workspace.plan_as_host(&after, agent).await
-            && workspace.plan_as_host(&before, agent).await.is_ok()
-        {
-            return Err(still_used(error).into());
+    if named.source == "default" {
+        for agent in after.skills.agents() {
+            if let Err(error) = workspace.plan_as_host(&after, agent).await
+                && workspace.plan_as_host(&before, agent).await.is_ok()
+            {
+                return Err(still_used(error).into());
+            }
         }
     }
     after.file.save().await?;

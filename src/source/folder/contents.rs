@@ -28,7 +28,6 @@ struct Walk<'a> {
     /// Where links may lead: the skill's folder and, if its SKILL.md is a link to another skill's,
     /// that skill's folder.
     homes: Vec<PathBuf>,
-
     /// The folders being read, to notice a link that loops.
     ancestors: Vec<PathBuf>,
 }
@@ -60,7 +59,6 @@ impl Contents {
             contents: Self { files: Vec::new(), omissions: Vec::new() },
             quota: Quota::new(limits),
             homes: vec![home.clone()],
-
             ancestors: vec![home],
         };
         if manifest.is_symlink() {
