@@ -35,6 +35,7 @@ pub mod library;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 mod middleware;
+mod offer;
 mod provider;
 pub mod publish;
 #[cfg(any(feature = "redis", feature = "s3", feature = "postgres", feature = "mongodb"))]

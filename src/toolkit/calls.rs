@@ -4,7 +4,7 @@
 use serde::de::DeserializeOwned;
 
 use super::deliver::Admitted;
-use super::{Agent, Toolkit, Trigger};
+use super::{Offer, Toolkit, Trigger};
 use crate::delivery::{Delivery, LoadArguments, Prompt, SearchArguments, Tool};
 use crate::error::ErrorCode;
 use crate::skill::one_line;
@@ -73,7 +73,7 @@ impl Toolkit {
     }
 }
 
-impl Agent {
+impl Offer {
     pub(super) fn say(&self, prompt: Prompt, values: &[(&str, &str)]) -> String {
         self.selection.renderer.fill(prompt, values)
     }

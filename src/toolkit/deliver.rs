@@ -2,7 +2,7 @@
 
 use std::path::{self, PathBuf};
 
-use super::{Agent, Event, Toolkit, Trigger};
+use super::{Event, Offer, Toolkit, Trigger};
 use crate::delivery::Member;
 use crate::error::{Error, ErrorCode, Result};
 use crate::session::Skill;
@@ -31,7 +31,7 @@ impl Toolkit {
     }
 }
 
-impl Agent {
+impl Offer {
     /// The member that the host means by `name`.
     pub(super) fn member(&self, name: &str) -> Result<usize> {
         self.selection.position(name).ok_or_else(|| {

@@ -26,6 +26,7 @@ pub use snapshot::Snapshot;
 use crate::catalog::{Entry, Release};
 use crate::delivery::{Layout, Plan, Policy, Selection};
 use crate::error::{Diagnostic, Result};
+use crate::offer::Offer;
 use crate::session::{Changes, Client, Session, SessionBuilder, Skill};
 use crate::source::Folder;
 use crate::sync::blocking;
@@ -50,19 +51,10 @@ use crate::tool::ToolSpec;
 /// ```
 #[derive(Clone)]
 pub struct Toolkit {
-    agent: Arc<Agent>,
+    agent: Arc<Offer>,
     layout: Arc<Layout>,
     /// Whether the layout has been decided for a task, and so is final.
     has_task: bool,
-}
-
-/// All of a toolkit that doesn't depend on its layout.
-struct Agent {
-    session: Session,
-    selection: Arc<Selection>,
-    hooks: Hooks,
-    /// The members that were loaded into the conversation, the latest last.
-    loaded: Mutex<Vec<usize>>,
 }
 
 impl Toolkit {
@@ -91,7 +83,7 @@ impl Toolkit {
         };
         let selection = session.catalog().memo.get(settings.key(), select).await;
         let selection = selection.map_err(|error| session.explain(error))?;
-        let agent = Arc::new(Agent { session, selection, hooks, loaded: Mutex::default() });
+        let agent = Arc::new(Offer { session, selection, hooks, loaded: Mutex::default() });
 
         let layout = agent.lay_out().await?;
         Ok(Self { agent, layout, has_task: false })

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 
 use super::deliver::Admitted;
-use super::search::Ranking;
-use super::{Agent, Toolkit, Trigger};
+use super::{Offer, Toolkit, Trigger};
 use crate::delivery::{self, Body, CONTENDERS, Candidate, Layout};
 use crate::error::Result;
+use crate::offer::Ranking;
 use crate::session::CONCURRENCY;
 use crate::skill::Digest;
 use crate::sync::blocking;
@@ -37,9 +37,10 @@ impl Toolkit {
             for ranking in rankings {
                 let most = selection.limit() / LEAST_ENTRY_TOKENS;
                 let best = ranking.best(most, |member| layout.wants_listing(member));
-                matches.extend(best.into_iter().map(|(member, _)| member));
+                matches.extend(best.into_iter().map(|found| found.member));
                 if is_auto {
                     let best = ranking.best(CONTENDERS, |_| true);
+                    let best: Vec<_> = best.iter().map(|it| (it.member, it.score)).collect();
                     candidates = Candidate::likely(&selection, &layout, &text, &best);
                 }
             }
@@ -61,7 +62,7 @@ impl Toolkit {
     }
 }
 
-impl Agent {
+impl Offer {
     /// The layout before there is a task.
     pub(super) async fn lay_out(self: &Arc<Self>) -> Result<Arc<Layout>> {
         let memo = &self.selection.memo;

@@ -2,7 +2,7 @@
 
 use super::calls::{Answer, quote};
 use super::deliver::Admitted;
-use super::{Agent, Trigger};
+use super::{Offer, Trigger};
 use crate::delivery::{Prompt, ReadArguments};
 use crate::skill::{Bundle, Digest, File, ResourcePath};
 use crate::suggest;
@@ -12,7 +12,7 @@ use crate::tool::{Media, ToolCall, ToolResult};
 /// A page's length in bytes.
 struct Page(usize);
 
-impl Agent {
+impl Offer {
     pub(super) async fn read(
         &self,
         call: &ToolCall,

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Hooks, Toolkit, Trigger};
+use super::{Hooks, Offer, Toolkit, Trigger};
 use crate::delivery::{Layout, Member, Policy, Reason, Selection, Tool};
 use crate::error::{Error, ErrorCode, Result};
 use crate::session::{CONCURRENCY, Pinned, Pins, Session, SessionBuilder};
@@ -63,7 +63,7 @@ impl Toolkit {
     /// Writes down this conversation's skills and plan. Skills that have no digest yet, such as a
     /// folder's, are read now to get one.
     pub async fn snapshot(&self) -> Result<Snapshot> {
-        let Agent { session, selection, loaded, .. } = &*self.agent;
+        let Offer { session, selection, loaded, .. } = &*self.agent;
         let pins = stream::iter(0..selection.members.len()).map(|at| {
             let Member { entry, range, .. } = &selection.members[at];
             session.pin(entry, range.as_ref())
@@ -123,7 +123,7 @@ fn is_lasting(error: &Error) -> bool {
     )
 }
 
-impl Agent {
+impl Offer {
     /// A member's instructions as they stand in a prompt.
     async fn instructions(&self, member: usize) -> Result<String> {
         let skill = self.activate(member).await?;
@@ -183,7 +183,7 @@ impl Snapshot {
         };
         let members = pins.skills.iter().zip(&plan.members).map(member).collect::<Result<_>>()?;
         let selection = Arc::new(Selection::of(members, policy.settings().clone())?);
-        let agent = Agent { session, selection, hooks, loaded: Mutex::new(plan.loaded.clone()) };
+        let agent = Offer { session, selection, hooks, loaded: Mutex::new(plan.loaded.clone()) };
 
         let (mut prompt, mut inlined) = (String::new(), Vec::new());
         for piece in &plan.prompt {
