@@ -65,7 +65,7 @@ pub use error::{Diagnostic, Error, ErrorCode, Result, Severity};
 #[cfg(feature = "tower")]
 pub use middleware::MiddlewareService;
 pub use middleware::{Cause, Middleware, Reply, Round, RunError, StreamEvent};
-pub use provider::{Api, Usage};
+pub use provider::{Api, CacheMarker, ModelFamily, Usage};
 pub use session::{Changes, Client, ClientBuilder, Session, SessionBuilder, Skill};
 pub use skill::{Digest, Limits, Resource, SkillName};
 pub use tokens::{O200k, TokenCounter};

@@ -4,8 +4,6 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-use tiktoken_rs::tokenizer::{Tokenizer, get_tokenizer};
-
 /// Counts a text's tokens for budgets and pages. It is called off the async threads.
 ///
 /// A text must never count as more tokens than it has bytes, which holds for every byte-level
@@ -21,14 +19,6 @@ pub trait TokenCounter: Send + Sync + 'static {
 /// OpenAI's `o200k_base`, the default counter. Its tables load on first use.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct O200k;
-
-impl O200k {
-    /// Whether `model` is known to use this tokenizer.
-    pub(crate) fn is_exact_for(model: &str) -> bool {
-        let model = model.rsplit('/').next().unwrap_or(model);
-        matches!(get_tokenizer(model), Some(Tokenizer::O200kBase | Tokenizer::O200kHarmony))
-    }
-}
 
 impl TokenCounter for O200k {
     fn name(&self) -> &str {

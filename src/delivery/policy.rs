@@ -9,9 +9,6 @@ use crate::error::Error;
 use crate::skill::Digest;
 use crate::tokens::{Meter, O200k, TokenCounter};
 
-/// Claude counts up to a quarter more tokens than `o200k_base` does for the same text.
-const DEFAULT_MARGIN: usize = 25;
-
 /// Which skills an agent gets, which of them go into the prompt whole, and in how many tokens.
 /// It is the config file's `skills` section, and is checked when a [`Toolkit`](crate::Toolkit)
 /// is made from it.
@@ -107,7 +104,7 @@ impl Policy {
         self.set("on_overflow", |s| s.on_overflow = overflow)
     }
 
-    /// Names the model. One known to use `o200k_base` needs no [margin](Self::margin).
+    /// Names the model, whose family decides the [margin](Self::margin).
     pub fn model(self, model: impl Into<String>) -> Self {
         self.set("model", |s| s.model = Some(model.into()))
     }
@@ -191,11 +188,13 @@ impl Settings {
     }
 
     pub(crate) fn meter(&self) -> Meter {
-        let exact =
-            self.counter.is_some() || self.model.as_deref().is_some_and(O200k::is_exact_for);
+        let margin = match self.counter {
+            Some(_) => 0,
+            None => crate::provider::margin(&[], self.model.as_deref().unwrap_or_default()),
+        };
         Meter {
             counter: self.counter.clone().map_or_else(|| Arc::new(O200k) as _, |counter| counter.0),
-            margin: self.margin.unwrap_or(if exact { 0 } else { DEFAULT_MARGIN }),
+            margin: self.margin.unwrap_or(margin),
         }
     }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::exchange::Exchange;
 use super::{Cause, Reply, RunError};
 use crate::error::Result;
-use crate::provider::{Api, Blocks, Hints};
+use crate::provider::{Api, Blocks, Hints, ModelFamily};
 use crate::sync::lock;
 use crate::toolkit::{Restored, Toolkit};
 
@@ -61,6 +61,13 @@ impl Middleware {
     #[must_use]
     pub fn model(mut self, name: impl Into<String>) -> Self {
         Arc::make_mut(&mut self.hints).model = Some(name.into());
+        self
+    }
+
+    /// Adds a row to the table of models, ahead of ours and after any added before.
+    #[must_use]
+    pub fn model_family(mut self, family: ModelFamily) -> Self {
+        Arc::make_mut(&mut self.hints).families.push(family);
         self
     }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Cause, Middleware, Reply, Round, RunError};
 use crate::error::{ErrorCode, Result};
-use crate::provider::{Api, Hints, Stop, Turn};
+use crate::provider::{Api, Hints, Reading, Stop};
 use crate::tool::{ToolCall, ToolResult};
 use crate::toolkit::Toolkit;
 
@@ -26,7 +26,7 @@ pub(super) struct Exchange {
 #[derive(Clone)]
 pub(super) struct Ending {
     pub response: Value,
-    pub turn: Turn,
+    pub turn: Reading,
     pub host_calls: Vec<ToolCall>,
 }
 

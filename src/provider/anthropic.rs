@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::dialect::{Blocks, Dialect, Stop, Turn, Usage};
+use super::dialect::{Blocks, Dialect, Reading, Stop, Usage};
+use super::hints::{Hints, Traits};
 use super::json::{
     append, base64, is_pdf, items, list, list_or_string, object, overlay, place, remove,
     replayable, take, text,
 };
 use super::markers::{Markers, fit};
-use super::model::{Hints, Model};
 use super::stream::{Assembler, parse_arguments, set_flag};
 use crate::error::Result;
 use crate::tool::{ToolCall, ToolResult, ToolSpec};
@@ -21,9 +21,9 @@ const MARKER: &str = "cache_control";
 pub(super) struct Anthropic;
 
 impl Dialect for Anthropic {
-    fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: Model) -> Result<()> {
+    fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: &Traits) -> Result<()> {
         let at = place(list_or_string(request, "system", text_block)?, blocks, text_block);
-        if !model.caching.unwrap_or(true) {
+        if !model.hints.caching.unwrap_or(true) {
             return Ok(());
         }
         let system = items(&request["system"]);
@@ -67,32 +67,32 @@ impl Dialect for Anthropic {
         Box::<Events>::default()
     }
 
-    fn read(&self, response: &Value) -> Option<Turn> {
-        let (usage, mut turn) = (&response["usage"], Turn::default());
+    fn read(&self, response: &Value) -> Option<Reading> {
+        let (usage, mut reading) = (&response["usage"], Reading::default());
         for block in response["content"].as_array()? {
             match text(&block["type"]) {
-                "text" => turn.text.push_str(text(&block["text"])),
+                "text" => reading.text.push_str(text(&block["text"])),
                 "tool_use" => {
                     let (id, name) = (block["id"].as_str()?, block["name"].as_str()?);
-                    turn.calls.push(ToolCall::new(id, name, block["input"].clone()));
+                    reading.calls.push(ToolCall::new(id, name, block["input"].clone()));
                 }
                 _ => {}
             }
         }
-        turn.stop = match text(&response["stop_reason"]) {
+        reading.stop = match text(&response["stop_reason"]) {
             "end_turn" | "tool_use" | "stop_sequence" | "" => Stop::Finished,
             "pause_turn" => Stop::Paused,
             // The host asked to be handed the conversation after each summary.
             "compaction" => Stop::ForHost,
             _ => Stop::CutOff,
         };
-        turn.usage = Usage::apart([
+        reading.usage = Usage::apart([
             &usage["input_tokens"],
             &usage["cache_read_input_tokens"],
             &usage["cache_creation_input_tokens"],
             &usage["output_tokens"],
         ]);
-        Some(turn)
+        Some(reading)
     }
 
     fn extend(

@@ -73,8 +73,8 @@ impl Api {
         response: Value,
         results: &[ToolResult],
     ) -> Result<()> {
-        let turn = self.read(&response)?;
-        self.extend(request, response, &turn, results.iter().collect(), &Hints::default())
+        let reading = self.read(&response)?;
+        self.extend(request, response, &reading, results.iter().collect(), &Hints::default())
     }
 
     /// Adds what the user says next to `request`.

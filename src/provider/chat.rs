@@ -2,13 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
-use super::dialect::{Blocks, Dialect, Stop, Turn, Usage};
+use super::dialect::{Blocks, Dialect, Reading, Stop, Usage};
+use super::families::CacheMarker;
+use super::hints::{Hints, Traits};
 use super::json::{
     append, field, flagged_text, items, list, list_or_string, mentions, object, overlay, place,
     place_in_text, remove, take, text, texts,
 };
 use super::markers::{breakpoints, set_breakpoint};
-use super::model::{Hints, Model};
 use super::request::forced_by_openai;
 use super::stream::{Assembler, set_flag};
 use crate::error::Result;
@@ -18,8 +19,8 @@ pub(super) struct Chat;
 
 impl Dialect for Chat {
     /// Joins the host's system message, since many chat templates take only one.
-    fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: Model) -> Result<()> {
-        let taken = model.takes_breakpoint().then(|| breakpoints(request, "messages"));
+    fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: &Traits) -> Result<()> {
+        let taken = model.takes(CacheMarker::Breakpoint).then(|| breakpoints(request, "messages"));
         let messages = list(request, "messages")?;
         let leading = leading_instructions(messages);
         if leading == 0 {
@@ -44,21 +45,11 @@ impl Dialect for Chat {
         object([("type", "function".into()), ("function", tool.to_json("parameters"))])
     }
 
-    fn refuses_tools(&self, request: &Value, model: Model) -> Option<&'static str> {
-        let reasons = match request["reasoning_effort"].as_str() {
-            Some(effort) => effort != "none" && model.gpt() >= Some((5, 4)),
-            None => model.gpt() >= Some((5, 5)),
-        };
+    fn refuses_tools(&self, request: &Value, _: &Traits) -> Option<&'static str> {
         if request["n"].as_u64() > Some(1) {
             Some("`n` asks for several choices, and a conversation can follow only one")
         } else if !request["functions"].is_null() {
             Some("it uses the deprecated `functions`; declare them as `tools`")
-        } else if reasons && items(&request["tools"]).is_empty() {
-            // A host that sends tools of its own is behind a gateway that takes them.
-            Some(
-                "on Chat Completions this model takes no tools while it reasons; use the \
-                 Responses API, or `reasoning_effort: \"none\"` if the model has it",
-            )
         } else {
             None
         }
@@ -79,12 +70,12 @@ impl Dialect for Chat {
         Box::<Chunks>::default()
     }
 
-    fn read(&self, response: &Value) -> Option<Turn> {
+    fn read(&self, response: &Value) -> Option<Reading> {
         let choice = &response["choices"][0];
         let message = choice.get("message").filter(|message| message.is_object())?;
         let usage = &response["usage"];
         let cache = &usage["prompt_tokens_details"];
-        Some(Turn {
+        Some(Reading {
             text: said(message),
             calls: items(&message["tool_calls"]).iter().map(call).collect::<Option<_>>()?,
             stop: match text(&choice["finish_reason"]) {

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::dialect::{Blocks, Dialect, Stop, Turn, Usage};
+use super::dialect::{Blocks, Dialect, Reading, Stop, Usage};
+use super::families::CacheMarker;
+use super::hints::{Hints, Traits};
 use super::json::{
     append, base64, field, flagged_text, is_pdf, items, list, object, overlay, place, remove,
     replayable, reported, take, text, texts,
 };
 use super::markers::{Markers, fit};
-use super::model::{Hints, Model};
 use super::stream::{Assembler, parse_arguments};
 use crate::error::Result;
 use crate::tool::{Media, ToolCall, ToolResult, ToolSpec};
@@ -21,7 +22,7 @@ const MARKER: &str = "cachePoint";
 pub(super) struct Converse;
 
 impl Dialect for Converse {
-    fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: Model) -> Result<()> {
+    fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: &Traits) -> Result<()> {
         let at = place(list(request, "system")?, blocks, text_block) + 1;
         let (earlier, later) = items(&request["system"]).split_at(at);
         let current = later.first().map_or(&Value::Null, |block| &block[MARKER]);
@@ -32,7 +33,7 @@ impl Dialect for Converse {
         let after = Markers::among(MARKER, later.iter().chain(items(&request["messages"])));
         // A marker of the host's own shows that the model takes them.
         let has_markers = end > at || before.count() + after.count() > 0;
-        if model.caching.unwrap_or(has_markers || model.caches_on_bedrock()) {
+        if model.hints.caching.unwrap_or(has_markers) || model.takes(CacheMarker::CachePoint) {
             let is_marked = later.first().is_some_and(|block| block.get(MARKER).is_some());
             let marker = fit("default", before, current, after).filter(|_| !is_marked);
             list(request, "system")?
@@ -59,7 +60,7 @@ impl Dialect for Converse {
         list(field(request, "toolConfig")?, "tools")
     }
 
-    fn refuses_tools(&self, request: &Value, model: Model) -> Option<&'static str> {
+    fn refuses_tools(&self, request: &Value, model: &Traits) -> Option<&'static str> {
         (!request["promptVariables"].is_null() || model.name.contains(":prompt/"))
             .then_some("a managed prompt takes neither `system` nor `toolConfig`")
     }
@@ -80,32 +81,33 @@ impl Dialect for Converse {
         Box::<Events>::default()
     }
 
-    fn read(&self, response: &Value) -> Option<Turn> {
-        let (usage, mut turn) = (&response["usage"], Turn::default());
+    fn read(&self, response: &Value) -> Option<Reading> {
+        let (usage, mut reading) = (&response["usage"], Reading::default());
         for block in response["output"]["message"]["content"].as_array()? {
             match block.get("toolUse") {
                 Some(call) if call["type"] == "server_tool_use" => {}
                 Some(call) => {
                     let (id, name) = (call["toolUseId"].as_str()?, call["name"].as_str()?);
-                    turn.calls.push(ToolCall::new(id, name, call["input"].clone()));
+                    reading.calls.push(ToolCall::new(id, name, call["input"].clone()));
                 }
                 None => {
-                    turn.text
+                    reading
+                        .text
                         .extend(texts(block).chain(texts(&block["citationsContent"]["content"])));
                 }
             }
         }
         if !matches!(text(&response["stopReason"]), "end_turn" | "tool_use" | "stop_sequence" | "")
         {
-            turn.stop = Stop::CutOff;
+            reading.stop = Stop::CutOff;
         }
-        turn.usage = Usage::apart([
+        reading.usage = Usage::apart([
             &usage["inputTokens"],
             &usage["cacheReadInputTokens"],
             &usage["cacheWriteInputTokens"],
             &usage["outputTokens"],
         ]);
-        Some(turn)
+        Some(reading)
     }
 
     fn extend(
@@ -115,7 +117,7 @@ impl Dialect for Converse {
         results: &[&ToolResult],
         hints: &Hints,
     ) -> Result<()> {
-        let model = hints.model_of(request);
+        let model = &hints.traits(request);
         let results = results.iter().map(|result| result_block(result, model)).collect();
         let said = take(&mut response["output"]["message"], "content");
         add(request, "assistant", replayable(said))?;
@@ -138,12 +140,10 @@ fn text_block(text: String) -> Value {
     object([("text", text.into())])
 }
 
-fn result_block(result: &ToolResult, model: Model) -> Value {
-    let is_rich = model.is_claude() || model.is_nova();
-    let said = if is_rich { result.text.as_str().into() } else { flagged_text(result) };
-    let takes = |media: &&Media| {
-        model.media.unwrap_or(if is_pdf(media) { model.is_claude() } else { is_rich })
-    };
+fn result_block(result: &ToolResult, model: &Traits) -> Value {
+    let has_status = result.is_error && model.takes_error_status();
+    let said = if has_status { result.text.as_str().into() } else { flagged_text(result) };
+    let takes = |media: &&Media| model.reads(media).unwrap_or(false);
     let attachment = result.media.as_ref().filter(takes).map(|media| {
         let format = media.media_type.rsplit('/').next().into();
         let mut file =
@@ -158,7 +158,7 @@ fn result_block(result: &ToolResult, model: Model) -> Value {
     });
     let content = [object([("text", said)])].into_iter().chain(attachment).collect();
     let mut block = object([("toolUseId", result.call_id.as_str().into()), ("content", content)]);
-    if result.is_error && is_rich {
+    if has_status {
         block["status"] = "error".into();
     }
     object([("toolResult", block)])

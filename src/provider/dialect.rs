@@ -5,8 +5,8 @@ use std::iter::Sum;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::hints::{Hints, Traits};
 use super::json::{items, list, object};
-use super::model::{Hints, Model};
 use super::stream::Assembler;
 use crate::error::Result;
 use crate::tool::{ToolCall, ToolResult, ToolSpec};
@@ -25,7 +25,7 @@ pub(super) trait Dialect: Sync {
 
     /// Puts each block in the system prompt unless it is there, and marks the stable one for
     /// the cache where the model takes a marker.
-    fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: Model) -> Result<()>;
+    fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: &Traits) -> Result<()>;
 
     fn add_user_text(&self, request: &mut Value, text: &str) -> Result<()> {
         let message = serde_json::json!({"role": "user", "content": text});
@@ -49,7 +49,7 @@ pub(super) trait Dialect: Sync {
     }
 
     /// Why this request would fail, or never finish, if it had tools.
-    fn refuses_tools(&self, _request: &Value, _model: Model) -> Option<&'static str> {
+    fn refuses_tools(&self, _request: &Value, _model: &Traits) -> Option<&'static str> {
         None
     }
 
@@ -67,7 +67,7 @@ pub(super) trait Dialect: Sync {
     fn assembler(&self) -> Box<dyn Assembler>;
 
     /// `None` if this isn't a response of this API.
-    fn read(&self, response: &Value) -> Option<Turn>;
+    fn read(&self, response: &Value) -> Option<Reading>;
 
     /// Appends a response that `read` understood, and its results in the order of its calls.
     fn extend(
@@ -96,7 +96,7 @@ impl<'a> Blocks<'a> {
 
 /// What one response says and asks for.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Turn {
+pub(crate) struct Reading {
     pub text: String,
     pub calls: Vec<ToolCall>,
     pub stop: Stop,

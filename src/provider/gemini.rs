@@ -3,11 +3,11 @@
 
 use serde_json::{Map, Value};
 
-use super::dialect::{Blocks, Dialect, Stop, Turn, Usage};
+use super::dialect::{Blocks, Dialect, Reading, Stop, Usage};
+use super::hints::{Hints, Traits};
 use super::json::{
     append, base64, field, invalid, items, list, object, overlay, place, remove, take, text,
 };
-use super::model::{Hints, Model};
 use super::stream::Assembler;
 use crate::error::Result;
 use crate::tool::{Media, ToolCall, ToolResult, ToolSpec};
@@ -31,7 +31,7 @@ impl Dialect for Gemini {
         &SYSTEM
     }
 
-    fn add_prompt(&self, request: &mut Value, blocks: Blocks, _: Model) -> Result<()> {
+    fn add_prompt(&self, request: &mut Value, blocks: Blocks, _: &Traits) -> Result<()> {
         if !get(request, ["cachedContent", "cached_content"]).is_null() {
             return Err(invalid(
                 "a request with `cachedContent` takes neither a system instruction nor tools, \
@@ -78,21 +78,11 @@ impl Dialect for Gemini {
         list(&mut tools[at], key)
     }
 
-    fn refuses_tools(&self, request: &Value, model: Model) -> Option<&'static str> {
+    fn refuses_tools(&self, request: &Value, _: &Traits) -> Option<&'static str> {
         let config = get(request, ["generationConfig", "generation_config"]);
-        if get(config, ["candidateCount", "candidate_count"]).as_u64() > Some(1) {
-            Some(
-                "`candidateCount` asks for several answers, and a conversation can follow only one",
-            )
-        } else if model.gemini().is_none_or(|version| version >= (3, 0)) {
-            None
-        } else if items(&request["tools"]).iter().any(|tool| get(tool, FUNCTIONS).is_null()) {
-            Some("before Gemini 3, functions can't be combined with built-in tools")
-        } else if get(config, ["responseMimeType", "response_mime_type"]) == "application/json" {
-            Some("before Gemini 3, functions can't be combined with JSON output")
-        } else {
-            None
-        }
+        (get(config, ["candidateCount", "candidate_count"]).as_u64() > Some(1)).then_some(
+            "`candidateCount` asks for several answers, and a conversation can follow only one",
+        )
     }
 
     fn forced<'a>(&self, request: &'a Value) -> Option<Vec<&'a str>> {
@@ -110,34 +100,34 @@ impl Dialect for Gemini {
         Box::<Chunks>::default()
     }
 
-    fn read(&self, response: &Value) -> Option<Turn> {
-        let (usage, mut turn) = (&response["usageMetadata"], Turn::default());
+    fn read(&self, response: &Value) -> Option<Reading> {
+        let (usage, mut reading) = (&response["usageMetadata"], Reading::default());
         let candidate = &response["candidates"][0];
         if !candidate.is_object() && !is_blocked(response) {
             return None;
         }
         for part in items(&candidate["content"]["parts"]) {
-            turn.text.push_str(said(part));
+            reading.text.push_str(said(part));
             let Some(call) = call_in(part) else { continue };
             // Not every model gives its calls an id, and a result needs one to find its call.
             let id = call["id"]
                 .as_str()
-                .map_or_else(|| format!("call-{}", turn.calls.len()), Into::into);
+                .map_or_else(|| format!("call-{}", reading.calls.len()), Into::into);
             let arguments = call.get("args").cloned().unwrap_or_else(|| Map::new().into());
-            turn.calls.push(ToolCall::new(id, call["name"].as_str()?, arguments));
+            reading.calls.push(ToolCall::new(id, call["name"].as_str()?, arguments));
         }
         if is_blocked(response) || !matches!(text(&candidate["finishReason"]), "STOP" | "") {
-            turn.stop = Stop::CutOff;
+            reading.stop = Stop::CutOff;
         }
-        turn.usage = Usage::inclusive([
+        reading.usage = Usage::inclusive([
             &usage["promptTokenCount"],
             &usage["cachedContentTokenCount"],
             &Value::Null,
             &usage["candidatesTokenCount"],
         ]);
         let thoughts = usage["thoughtsTokenCount"].as_u64().unwrap_or(0);
-        turn.usage.output = turn.usage.output.saturating_add(thoughts);
-        Some(turn)
+        reading.usage.output = reading.usage.output.saturating_add(thoughts);
+        Some(reading)
     }
 
     fn extend(
@@ -150,9 +140,10 @@ impl Dialect for Gemini {
         let candidate = response.get_mut("candidates").and_then(|candidates| candidates.get_mut(0));
         let content = candidate.map(|candidate| take(candidate, "content")).unwrap_or_default();
         // The response names the version behind an alias such as `gemini-flash-latest`.
-        let named = hints.model(&response["modelVersion"]);
-        let model =
-            Model { name: response["modelVersion"].as_str().unwrap_or(named.name), ..named };
+        let model = &match response["modelVersion"].as_str() {
+            Some(name) => Traits { name: name.into(), hints },
+            None => hints.traits(request),
+        };
         let calls = items(&content["parts"]).iter().filter_map(call_in);
         let results = calls.zip(results).map(|(call, result)| result_part(call, result, model));
         let results = user_content(results.collect());
@@ -190,16 +181,15 @@ fn is_blocked(response: &Value) -> bool {
     response["promptFeedback"]["blockReason"].is_string()
 }
 
-fn result_part(call: &Value, result: &ToolResult, model: Model) -> Value {
+fn result_part(call: &Value, result: &ToolResult, model: &Traits) -> Value {
     let outcome =
         object([(if result.is_error { "error" } else { "output" }, result.text.as_str().into())]);
     let mut response = object([("name", result.name.as_str().into()), ("response", outcome)]);
     if let Some(id) = call.get("id") {
         response["id"] = id.clone();
     }
-    let takes = |media: &&Media| {
-        media.media_type != "image/gif" && model.media.unwrap_or(model.gemini() >= Some((3, 0)))
-    };
+    let takes =
+        |media: &&Media| media.media_type != "image/gif" && model.reads(media).unwrap_or(false);
     if let Some(media) = result.media.as_ref().filter(takes) {
         let file = object([("mimeType", media.media_type.into()), ("data", base64(media, ""))]);
         response["parts"] = vec![object([("inlineData", file)])].into();

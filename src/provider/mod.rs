@@ -6,17 +6,20 @@ mod api;
 mod chat;
 mod converse;
 mod dialect;
+mod families;
 mod gemini;
+mod hints;
 mod json;
 mod markers;
-mod model;
 mod request;
 mod responses;
 pub(crate) mod stream;
 
 pub use api::Api;
 pub use dialect::Usage;
-pub(crate) use dialect::{Blocks, Stop, Turn};
+pub(crate) use dialect::{Blocks, Reading, Stop};
+pub(crate) use families::margin;
+pub use families::{CacheMarker, ModelFamily};
+pub(crate) use hints::Hints;
 #[cfg(feature = "testing")]
 pub(crate) use json::excerpt;
-pub(crate) use model::Hints;

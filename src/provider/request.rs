@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::chat::leading_instructions;
 use super::json::{check_error, excerpt, invalid, items, mentions, text, texts};
-use super::{Api, Blocks, Hints, Stop, Turn};
+use super::{Api, Blocks, Hints, Reading, Stop};
 use crate::error::{ErrorCode, Result};
 use crate::tool::{ToolResult, ToolSpec};
 
@@ -31,9 +31,7 @@ impl Api {
         tools: &[ToolSpec],
         hints: &Hints,
     ) -> Result<()> {
-        // A copy of the name, since the request is edited while the model is consulted.
-        let named = Value::from(hints.model_of(request).name);
-        let model = hints.model(&named);
+        let model = &hints.traits(request);
         let dialect = self.dialect();
         let missing = self.undeclared(request, tools)?;
         if !missing.is_empty()
@@ -108,31 +106,31 @@ impl Api {
         self.dialect().set_streaming(request, streaming);
     }
 
-    pub(crate) fn read(self, response: &Value) -> Result<Turn> {
+    pub(crate) fn read(self, response: &Value) -> Result<Reading> {
         check_error(response)?;
-        let mut turn = self.dialect().read(response).ok_or_else(|| {
+        let mut reading = self.dialect().read(response).ok_or_else(|| {
             let found = excerpt(&response.to_string());
             ErrorCode::ResponseInvalid.error(format!("not a response from {self}: {found}"))
         })?;
-        if turn.stop == Stop::CutOff && !turn.calls.is_empty() {
-            turn.calls.clear();
-            turn.stop = Stop::CutOffInCall;
+        if reading.stop == Stop::CutOff && !reading.calls.is_empty() {
+            reading.calls.clear();
+            reading.stop = Stop::CutOffInCall;
         }
-        Ok(turn)
+        Ok(reading)
     }
 
-    /// Appends a response, which was read as `turn`, and exactly one result for each call.
+    /// Appends a response, which was read as `reading`, and exactly one result for each call.
     pub(crate) fn extend(
         self,
         request: &mut Value,
         response: Value,
-        turn: &Turn,
+        reading: &Reading,
         mut results: Vec<&ToolResult>,
         hints: &Hints,
     ) -> Result<()> {
         self.check(request)?;
         // Gemini pairs them by position, so they go in the order of the calls.
-        for (at, call) in turn.calls.iter().enumerate() {
+        for (at, call) in reading.calls.iter().enumerate() {
             let answers =
                 |result: &&ToolResult| result.call_id == call.id && result.name == call.name;
             let found = results[at..].iter().position(answers).ok_or_else(|| {
@@ -140,10 +138,10 @@ impl Api {
             })?;
             results[at..=at + found].rotate_right(1);
         }
-        if let Some(extra) = results.get(turn.calls.len()) {
+        if let Some(extra) = results.get(reading.calls.len()) {
             return Err(invalid(format!("no open call has the id `{}`", extra.call_id)));
         }
-        match turn.stop {
+        match reading.stop {
             Stop::CutOffInCall => Ok(()),
             _ => self.dialect().extend(request, response, &results, hints),
         }

@@ -5,13 +5,14 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::chat::{holder, leading_instructions};
-use super::dialect::{Blocks, Dialect, Stop, Turn, Usage};
+use super::dialect::{Blocks, Dialect, Reading, Stop, Usage};
+use super::families::CacheMarker;
+use super::hints::{Hints, Traits};
 use super::json::{
     base64, check_error, field, flagged_text, is_pdf, items, list_or_string, object, place,
     place_in_text, reported, take, text,
 };
 use super::markers::{breakpoints, set_breakpoint};
-use super::model::{Hints, Model};
 use super::request::forced_by_openai;
 use super::stream::{Assembler, set_flag};
 use crate::error::Result;
@@ -29,7 +30,7 @@ impl Dialect for Responses {
     }
 
     /// A developer message, because `instructions` can't hold a breakpoint.
-    fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: Model) -> Result<()> {
+    fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: &Traits) -> Result<()> {
         if !request["previous_response_id"].is_null() {
             // The chain carries the message from its first request.
             return Ok(());
@@ -42,7 +43,7 @@ impl Dialect for Responses {
             request["instructions"] = instructions.into();
             return Ok(());
         }
-        let taken = model.takes_breakpoint().then(|| breakpoints(request, "input"));
+        let taken = model.takes(CacheMarker::Breakpoint).then(|| breakpoints(request, "input"));
         let input = input(request)?;
         let leading = leading_instructions(input);
         let at = holder(&input[..leading], blocks).unwrap_or_else(|| {
@@ -70,7 +71,7 @@ impl Dialect for Responses {
         declaration
     }
 
-    fn refuses_tools(&self, request: &Value, _: Model) -> Option<&'static str> {
+    fn refuses_tools(&self, request: &Value, _: &Traits) -> Option<&'static str> {
         (request["background"] == true && request["stream"] != true)
             .then_some("a `background` response returns before the model has called them")
     }
@@ -87,11 +88,11 @@ impl Dialect for Responses {
         Box::<Events>::default()
     }
 
-    fn read(&self, response: &Value) -> Option<Turn> {
+    fn read(&self, response: &Value) -> Option<Reading> {
         let output = response["output"].as_array()?;
-        let (usage, mut turn) = (&response["usage"], Turn::default());
+        let (usage, mut reading) = (&response["usage"], Reading::default());
         let cache = &usage["input_tokens_details"];
-        turn.usage = Usage::inclusive([
+        reading.usage = Usage::inclusive([
             &usage["input_tokens"],
             &cache["cached_tokens"],
             &cache["cache_write_tokens"],
@@ -103,15 +104,15 @@ impl Dialect for Responses {
         for item in output {
             let open = item["call_id"].as_str().filter(|id| !answered.contains(id));
             match (text(&item["type"]), open) {
-                ("message", _) => turn.text.extend(items(&item["content"]).iter().map(said)),
+                ("message", _) => reading.text.extend(items(&item["content"]).iter().map(said)),
                 ("function_call", Some(id)) => {
-                    turn.calls.push(ToolCall::new(id, name(item)?, item["arguments"].clone()));
+                    reading.calls.push(ToolCall::new(id, name(item)?, item["arguments"].clone()));
                 }
                 ("custom_tool_call", Some(id)) => {
-                    turn.calls.push(ToolCall::freeform(id, name(item)?, &item["input"]));
+                    reading.calls.push(ToolCall::freeform(id, name(item)?, &item["input"]));
                 }
                 // A computer action, a shell command, a patch, an approval.
-                (_, Some(_)) | ("mcp_approval_request", _) => turn.stop = Stop::ForHost,
+                (_, Some(_)) | ("mcp_approval_request", _) => reading.stop = Stop::ForHost,
                 _ => {}
             }
         }
@@ -119,9 +120,9 @@ impl Dialect for Responses {
         if !matches!(text(&response["status"]), "completed" | "")
             || parts.any(|part| part["type"] == "refusal")
         {
-            turn.stop = Stop::CutOff;
+            reading.stop = Stop::CutOff;
         }
-        Some(turn)
+        Some(reading)
     }
 
     fn extend(

@@ -59,8 +59,14 @@ async fn what_cannot_fit_is_an_error_where_the_operator_asks_or_nothing_would() 
 }
 
 #[tokio::test]
-async fn the_margin_is_dropped_only_for_a_model_that_we_count_exactly() {
-    for (model, limit) in [("claude-haiku-4-5", 800), ("gpt-4o-mini", 1000), ("openai/gpt-5", 1000)]
+async fn the_margin_is_that_of_the_models_family() {
+    let exact = ["gpt-4o-mini", "openai/gpt-5", "o3", "ft:gpt-4o:acme::1"];
+    let unknown = ["llama3", "gpt-4", "qwen-gpt-5-distill", ""];
+    let earlier = ["claude-haiku-4-5", "claude-sonnet-4-20250514", "anthropic/claude-3.7-sonnet"];
+    let current = ["us.anthropic.claude-opus-4-7", "anthropic/claude-opus-4.8", "Claude-Next-9"];
+    let families = [(&exact[..], 1000), (&unknown, 800), (&earlier, 740), (&current, 555)];
+    for (model, limit) in
+        families.iter().flat_map(|(models, limit)| models.iter().map(|model| (*model, *limit)))
     {
         let toolkit = shelf().toolkit(Policy::new().model(model).budget(1000)).await.unwrap();
         assert_eq!(toolkit.plan().await.unwrap().limit, Some(limit), "{model}");

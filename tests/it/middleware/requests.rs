@@ -44,17 +44,10 @@ async fn a_request_that_cant_carry_tools_is_refused_with_the_reason() {
     for (api, fields, reason) in [
         (Api::OpenAiChat, json!({"n": 2}), "`n`"),
         (Api::OpenAiChat, json!({"functions": []}), "`functions`"),
-        (Api::OpenAiChat, json!({"model": "gpt-6.2-sol"}), "Responses API"),
-        (Api::OpenAiChat, json!({"model": "gpt-5.4", "reasoning_effort": "low"}), "Responses API"),
         (Api::OpenAiResponses, json!({"background": true}), "`background`"),
         (Api::BedrockConverse, json!({"promptVariables": {}}), "managed prompt"),
         (Api::Gemini, json!({"cachedContent": "cachedContents/1"}), "`cachedContent`"),
         (Api::Gemini, json!({"generationConfig": {"candidateCount": 2}}), "`candidateCount`"),
-        (
-            Api::Gemini,
-            json!({"model": "gemini-2.5-pro", "tools": [{"googleSearch": {}}]}),
-            "built-in",
-        ),
     ] {
         let case = Case::new(api).await;
         let refusal = case.refusal(merged(case.request(), fields)).await;
@@ -67,7 +60,7 @@ async fn eager_skills_without_files_need_no_tools() {
     let case = Case::new(Api::OpenAiChat).await;
     let eager = case.tree.toolkit(Policy::new().names(["tone"]).eager_all()).await.unwrap();
     let case = case.with(eager);
-    let sent = case.sent(merged(case.request(), json!({"model": "gpt-6.2-sol"}))).await.unwrap();
+    let sent = case.sent(merged(case.request(), json!({"n": 2}))).await.unwrap();
     assert!(sent["tools"].is_null() && sent.to_string().contains("Be brief."));
 }
 

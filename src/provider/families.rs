@@ -1,0 +1,154 @@
+//! All that we know of models by their names, in one table. It decides only what is optional: no
+//! request is refused for its model's name.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use self::CacheMarker::{Breakpoint, CacheControl, CachePoint};
+
+/// For a model whose tokenizer we don't know.
+const DEFAULT_MARGIN: usize = 25;
+
+/// For each trait, the first row that matches a name and states that trait decides.
+static TABLE: LazyLock<Vec<ModelFamily>> = LazyLock::new(|| {
+    let row = |names: &str| ModelFamily::new(names.split_whitespace());
+    vec![
+        // Claude's tokenizer changed with 4.7, and a Claude that isn't listed counts as current.
+        row("*claude-4.7+ *claude-opus-4.7+ *claude-sonnet-4.7+ *claude-haiku-4.7+").margin(80),
+        row("*claude-4 *claude-opus-4 *claude-sonnet-4 *claude-haiku-4").margin(35),
+        row("*claude-instant *claude-v2 *claude-2").margin(35).cache_markers([]).images(false),
+        row("*claude-3-haiku *claude-3-sonnet *claude-3-opus *claude-3-5-sonnet").cache_markers([]),
+        row("*claude-3-5-haiku").images(false),
+        row("*claude-3").margin(35),
+        // OpenRouter's spelling. Other servers of Chat Completions may refuse the marker.
+        row("*anthropic/claude").cache_markers([CacheControl]),
+        row("*claude").margin(80).cache_markers([CachePoint]).images(true).pdfs(true),
+        row("*claude *amazon.nova").error_status(true),
+        row("*amazon.nova-micro").images(false),
+        row("*amazon.nova").cache_markers([CachePoint]).images(true).closed_schemas(false),
+        row("gpt-4o ft:gpt-4o ft:gpt-4.1").margin(0),
+        row("chatgpt-4o gpt-4.1 gpt-4.5 gpt-5 gpt-oss o1 o3 o4-mini codex-mini").margin(0),
+        // Azure spells 3.5 as 35, and a gateway has rules of its own.
+        row("gpt-35 */gpt-").cache_markers([]),
+        row("gpt-5.6+").cache_markers([Breakpoint]),
+        row("*gemini-3+").images(true).pdfs(true),
+    ]
+});
+
+/// A row of the table of models: what the models with these names take. A trait that it doesn't
+/// state is left to later rows.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelFamily {
+    names: Vec<String>,
+    pub(super) margin: Option<usize>,
+    pub(super) cache_markers: Option<Vec<CacheMarker>>,
+    pub(super) images: Option<bool>,
+    pub(super) pdfs: Option<bool>,
+    pub(super) error_status: Option<bool>,
+    pub(super) closed_schemas: Option<bool>,
+}
+
+/// A way to mark the end of a prefix for the prompt cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CacheMarker {
+    /// Anthropic's `cache_control`, on Chat Completions. On Anthropic's API every model gets it.
+    CacheControl,
+    /// Converse's `cachePoint`.
+    CachePoint,
+    /// OpenAI's `prompt_cache_breakpoint`.
+    Breakpoint,
+}
+
+impl ModelFamily {
+    /// The models whose names start with one of `names`, in any case, and after any prefix such as
+    /// `openai/`. `*claude` matches anywhere in a name, and `gpt-5.6+` that version or a later one.
+    pub fn new(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { names: names.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// How many percent more tokens than `o200k_base` these models may count.
+    #[must_use]
+    pub fn margin(self, percent: usize) -> Self {
+        Self { margin: Some(percent), ..self }
+    }
+
+    /// The cache markers that they take.
+    #[must_use]
+    pub fn cache_markers(self, markers: impl IntoIterator<Item = CacheMarker>) -> Self {
+        Self { cache_markers: Some(markers.into_iter().collect()), ..self }
+    }
+
+    /// Whether they read images in a tool's result.
+    #[must_use]
+    pub fn images(self, read: bool) -> Self {
+        Self { images: Some(read), ..self }
+    }
+
+    /// Whether they read PDFs in a tool's result.
+    #[must_use]
+    pub fn pdfs(self, read: bool) -> Self {
+        Self { pdfs: Some(read), ..self }
+    }
+
+    /// Whether, on Converse, a tool's result may have a `status`.
+    #[must_use]
+    pub fn error_status(self, taken: bool) -> Self {
+        Self { error_status: Some(taken), ..self }
+    }
+
+    /// Whether, on Converse, a tool's schema may have `additionalProperties`.
+    #[must_use]
+    pub fn closed_schemas(self, taken: bool) -> Self {
+        Self { closed_schemas: Some(taken), ..self }
+    }
+}
+
+/// What the host's rows, and then ours, say of one trait of a model.
+pub(super) fn look_up<'a, T>(
+    own: &'a [ModelFamily],
+    model: &str,
+    column: impl Fn(&'a ModelFamily) -> Option<T>,
+) -> Option<T> {
+    own.iter().chain(TABLE.iter()).find_map(|row| {
+        let value = column(row)?;
+        row.names.iter().any(|pattern| matches(pattern, model)).then_some(value)
+    })
+}
+
+/// How many percent more tokens than `o200k_base` a model may count. `""` is an unknown model.
+pub(crate) fn margin(own: &[ModelFamily], model: &str) -> usize {
+    look_up(own, model, |row| row.margin).unwrap_or(DEFAULT_MARGIN)
+}
+
+fn matches(pattern: &str, model: &str) -> bool {
+    match pattern.strip_prefix('*') {
+        Some(pattern) => (0..=model.len()).any(|at| starts(pattern, &model.as_bytes()[at..])),
+        None => {
+            let bare = model.rsplit('/').next().unwrap_or(model);
+            starts(pattern, model.as_bytes()) || starts(pattern, bare.as_bytes())
+        }
+    }
+}
+
+fn starts(pattern: &str, name: &[u8]) -> bool {
+    let stem = match pattern.strip_suffix('+') {
+        Some(rest) => rest.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'),
+        None => pattern,
+    };
+    name.split_at_checked(stem.len()).is_some_and(|(start, rest)| {
+        start.eq_ignore_ascii_case(stem.as_bytes())
+            && (stem == pattern || version(rest) >= version(&pattern.as_bytes()[stem.len()..]))
+    })
+}
+
+/// `(4, 6)` for `4.6-sol` or `4-6`, and `(4, 0)` for `4-20250514`, which ends in a date.
+fn version(text: &[u8]) -> Option<(u32, u32)> {
+    let mut numbers = str::from_utf8(text).ok()?.split(|c: char| !c.is_ascii_digit());
+    let major = numbers.next()?.parse().ok()?;
+    let minor = numbers.next().filter(|digits| digits.len() <= 2);
+    Some((major, minor.and_then(|digits| digits.parse().ok()).unwrap_or(0)))
+}
