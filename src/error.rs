@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,17 +10,26 @@ use serde::{Deserialize, Serialize};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What failed, where, and what to do about it. Match on [`Error::code`]; the message is for people.
-#[derive(Clone, Debug, PartialEq, Eq)]
+///
+/// The message is complete without the [cause](Error::with_source), which equality ignores.
+#[derive(Clone, Debug)]
 pub struct Error {
     code: ErrorCode,
     message: String,
     deliberate: bool,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Error {
     /// Makes an error, for use in your own backends. Keep secrets out of `message`.
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), deliberate: false }
+        Self { code, message: message.into(), deliberate: false, source: None }
+    }
+
+    /// Keeps what caused it, for [`source`](std::error::Error::source). Hosts print causes, so
+    /// leave out one that may hold a secret, as an HTTP client's error holds its URL.
+    pub fn with_source(self, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self { source: Some(cause.into().into()), ..self }
     }
 
     /// The kind of failure, stable across releases.
@@ -28,12 +38,17 @@ impl Error {
     }
 
     pub(crate) fn io(path: &Path, error: std::io::Error) -> Self {
-        ErrorCode::Io.error(error).at(path.display())
+        ErrorCode::Io.error(&error).with_source(error).at(path.display())
     }
 
     /// Says where the failure happened: `place: message`.
     pub(crate) fn at(self, place: impl fmt::Display) -> Self {
         Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    /// Says more after the message, which must bring its own punctuation.
+    pub(crate) fn and(self, more: impl fmt::Display) -> Self {
+        Self { message: format!("{}{more}", self.message), ..self }
     }
 
     /// Marks an answer from a server that is up, such as a 404, whose code is an outage's.
@@ -54,7 +69,20 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        (self.code, &self.message, self.deliberate)
+            == (other.code, &other.message, other.deliberate)
+    }
+}
+
+impl Eq for Error {}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.as_deref().map(|cause| cause as _)
+    }
+}
 
 macro_rules! error_codes {
     ($($(#[$doc:meta])+ $variant:ident = $code:literal,)+) => {

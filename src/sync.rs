@@ -20,21 +20,14 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| ErrorCode::Io.error(error))?
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| ErrorCode::Io.error(&error).with_source(error))?
 }
 
 /// An LRU map that allocates as it fills.
 pub(crate) fn lru<K: Hash + Eq, V>(capacity: usize) -> LruCache<K, V> {
     LruCache::sparse(NonZeroUsize::new(capacity).unwrap_or(NonZeroUsize::MIN))
-}
-
-/// As `get`, but leaves the list alone if `key` already leads it. Most callers ask for the same key,
-/// and relinking it would move three more cache lines between their cores.
-pub(crate) fn recall<'a, K: Hash + Eq, V>(map: &'a mut LruCache<K, V>, key: &K) -> Option<&'a V> {
-    match map.peek_mru() {
-        Some((first, _)) if first == key => map.peek_mru().map(|(_, value)| value),
-        _ => map.get(key),
-    }
 }
 
 /// Results derived from an immutable value, kept as long as that value and computed once

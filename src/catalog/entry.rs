@@ -47,13 +47,6 @@ pub struct Release {
     pub location: String,
 }
 
-/// Everything that one source offers, in order of precedence.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Inventory {
-    pub entries: Vec<Entry>,
-    pub warnings: Vec<Diagnostic>,
-}
-
 impl Release {
     /// A release with no version.
     pub fn new(location: impl Into<String>, digest: Option<Digest>) -> Self {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use url::Url;
 
-use super::{Entry, Inventory, Release};
+use super::{Entry, Failed, Inventory, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::{Digest, MANIFEST, ResourcePath, SkillName};
 
@@ -142,6 +142,7 @@ struct Reader<'a> {
     entries: Vec<Entry>,
     names: HashSet<SkillName>,
     warnings: Vec<Diagnostic>,
+    failed: Vec<Failed>,
     /// Each habit once, with the first entry that has it and how many do.
     habits: BTreeMap<Habit, (String, usize)>,
     saw_files: bool,
@@ -168,6 +169,7 @@ impl<'a> Reader<'a> {
             names,
             warnings,
             habits,
+            failed: Vec::new(),
             saw_files: false,
             skipped: 0,
         }
@@ -190,7 +192,11 @@ impl<'a> Reader<'a> {
                 let error = ErrorCode::CatalogInvalid.error("an earlier entry has its name");
                 self.skip(name.as_str(), "entry", error);
             }
-            Err(error) => self.skip(name.as_str(), "skill", error),
+            Err(error) => {
+                let why = self.skipped(name.as_str(), "skill", error.clone());
+                self.skip(name.as_str(), "skill", error);
+                self.failed.push(Failed { name, why });
+            }
         }
     }
 
@@ -305,8 +311,12 @@ impl<'a> Reader<'a> {
         if self.skipped > MAX_WARNINGS {
             return;
         }
+        self.warnings.push(self.skipped(place, what, error));
+    }
+
+    fn skipped(&self, place: &str, what: &str, error: Error) -> Diagnostic {
         let skipped = Diagnostic::from(error.at(format_args!("the {what} is skipped")));
-        self.warnings.push(skipped.in_file(format_args!("{}#{place}", public(self.url))));
+        skipped.in_file(format_args!("{}#{place}", public(self.url)))
     }
 
     fn finish(mut self) -> Inventory {
@@ -318,7 +328,9 @@ impl<'a> Reader<'a> {
             let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
             self.warn(Diagnostic::warning(code, format!("`{first}`{others}: {habit}")));
         }
-        Inventory { entries: self.entries, warnings: self.warnings }
+        self.failed.retain(|failed| !self.names.contains(&failed.name));
+        let Self { entries, warnings, failed, .. } = self;
+        Inventory { entries, warnings, failed, ..Inventory::default() }
     }
 }
 

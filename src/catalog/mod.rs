@@ -2,17 +2,22 @@
 
 mod entry;
 pub(crate) mod index;
+mod inventory;
+mod merge;
 mod reference;
 pub(crate) mod version;
 
 use std::sync::Arc;
 
-pub(crate) use entry::Inventory;
 pub use entry::{Entry, Release};
+pub use inventory::Withdrawn;
+pub(crate) use inventory::{Failed, Inventory};
+use merge::Gaps;
+pub(crate) use merge::{Part, Silence};
 pub(crate) use reference::Reference;
 pub(crate) use version::{Range, parse as parse_version};
 
-use crate::error::{Diagnostic, ErrorCode, Result};
+use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::SkillName;
 use crate::suggest;
 use crate::sync::Memo;
@@ -22,49 +27,34 @@ use crate::sync::Memo;
 pub struct Catalog {
     /// By name, and in order of precedence among equal names.
     entries: Vec<Arc<Entry>>,
+    /// Those that an agent gets without naming any: at most one of each name.
+    winners: Vec<Arc<Entry>>,
     warnings: Vec<Diagnostic>,
+    gaps: Gaps,
     /// Plans and indexes, shared by every session on this revision.
     pub(crate) memo: Memo,
 }
 
 impl Catalog {
-    /// The first entry of each name wins it; the others get a longer id.
-    pub(crate) fn merge<'a>(sources: impl IntoIterator<Item = (&'a str, &'a Inventory)>) -> Self {
-        let (mut entries, mut warnings) = (Vec::new(), Vec::new());
-        for (source, inventory) in sources {
-            let source = Arc::<str>::from(source);
-            let stamp = |entry: &Entry| Entry { source: source.clone(), ..entry.clone() };
-            entries.extend(inventory.entries.iter().map(stamp));
-            warnings.extend_from_slice(&inventory.warnings);
-        }
-        entries.sort_by(|a, b| a.name.cmp(&b.name));
-        for namesakes in entries.chunk_by_mut(|a, b| a.name == b.name) {
-            for at in 1..namesakes.len() {
-                let (winner, entry) = (&namesakes[0], &namesakes[at]);
-                let id = if entry.source == namesakes[at - 1].source {
-                    format!("{}/{}", entry.source, entry.release.place())
-                } else {
-                    format!("{}/{}", entry.source, entry.name)
-                };
-                let message = format!(
-                    "`{}` is taken by an earlier skill in source `{}`; this one is `{id}`",
-                    entry.name, winner.source
-                );
-                let warning = Diagnostic::warning("skill_shadowed", message);
-                warnings.push(Diagnostic { file: entry.file.clone(), ..warning });
-                namesakes[at].qualified = Some(id);
-            }
-        }
-        Self::new(entries, warnings)
-    }
-
     /// `entries` already have their sources and ids, and are in order.
     pub(crate) fn new(entries: Vec<Entry>, warnings: Vec<Diagnostic>) -> Self {
-        Self {
-            entries: entries.into_iter().map(Arc::new).collect(),
-            warnings,
-            memo: Memo::default(),
+        let ranked = entries.into_iter().map(|entry| {
+            let wins = entry.qualified.is_none();
+            (entry, wins)
+        });
+        Self::of(ranked.collect(), warnings, Gaps::default())
+    }
+
+    fn of(ranked: Vec<(Entry, bool)>, warnings: Vec<Diagnostic>, gaps: Gaps) -> Self {
+        let (mut entries, mut winners) = (Vec::new(), Vec::new());
+        for (entry, wins) in ranked {
+            let entry = Arc::new(entry);
+            if wins {
+                winners.push(entry.clone());
+            }
+            entries.push(entry);
         }
+        Self { entries, winners, warnings, gaps, memo: Memo::default() }
     }
 
     /// One skill for each name, in name order.
@@ -74,7 +64,11 @@ impl Catalog {
 
     /// The skills whose name an earlier one took. Each stays reachable by its [`Entry::id`].
     pub fn shadowed(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(|entry| entry.qualified.is_some()).map(|entry| &**entry)
+        let has_won = |entry: &Arc<Entry>| {
+            let at = self.winners.binary_search_by(|winner| winner.name.cmp(&entry.name));
+            at.is_ok_and(|at| Arc::ptr_eq(&self.winners[at], entry))
+        };
+        self.entries.iter().filter(move |entry| !has_won(entry)).map(|entry| &**entry)
     }
 
     /// Looks up `name` or `source/name`.
@@ -92,29 +86,60 @@ impl Catalog {
     }
 
     pub(crate) fn winners(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.entries.iter().filter(|entry| entry.qualified.is_none())
+        self.winners.iter()
     }
 
     pub(crate) fn find(&self, id: &str) -> Result<&Arc<Entry>> {
-        self.lookup(id).ok_or_else(|| {
-            let name = id.rsplit('/').next().unwrap_or(id);
-            let listed = format!("#{name}");
-            let skipped = self.warnings.iter().find(|warning| {
-                let file = warning.file.as_deref().unwrap_or_default();
-                let mut last_two = file.rsplit(['/', '\\']).take(2);
-                warning.severity == crate::Severity::Error
-                    && (last_two.any(|part| part == name) || file.ends_with(&listed))
-            });
-            let why = match skipped {
-                Some(warning) => format!("; this was skipped: {warning}"),
-                None if self.entries.is_empty() => match self.warnings.first() {
-                    Some(warning) => format!("; the catalog is empty: {warning}"),
-                    None => "; the catalog is empty".to_owned(),
-                },
-                None => suggest::hint(id, self.entries.iter().map(|entry| entry.id())),
-            };
-            ErrorCode::SkillNotFound.error(format_args!("there is no skill `{id:.200}`{why}"))
-        })
+        self.lookup(id).ok_or_else(|| self.missing(id))
+    }
+
+    /// Whether `reference` selects nothing because its skill, or the last version in its range, was
+    /// withdrawn: the source says so, or the client has seen it offered. A typo is not that, and
+    /// neither is a source or a file that can't be read.
+    pub(crate) fn is_withdrawn(&self, Reference { id, range }: &Reference<'_>) -> bool {
+        let (source, Some(name)) = split(id) else { return false };
+        let Gaps { failed, withdrawn, silent, unknown } = &self.gaps;
+        let is_meant = |other: &str| source.is_none_or(|source| source == other);
+        let gone = withdrawn.get(&name).into_iter().flatten();
+        let mut gone = gone.filter(|(source, _)| is_meant(source));
+        match (self.lookup(id), range) {
+            (Some(_), None) => false,
+            (Some(entry), Some(range)) => {
+                entry.select(Some(range)).is_err()
+                    && gone.any(|(_, old)| range.admits(old.version.as_deref()))
+            }
+            (None, _) => {
+                let unreadable = failed.get(&name).filter(|(_, failed)| failed.is_unreadable());
+                let doubts = [unreadable.map(|(at, _)| at), silent.get(&name), unknown.as_ref()];
+                gone.next().is_some() && !doubts.into_iter().flatten().any(|at| is_meant(at))
+            }
+        }
+    }
+
+    fn missing(&self, id: &str) -> Error {
+        let (source, name) = split(id);
+        let failed = name.as_ref().and_then(|name| self.gaps.failed.get(name));
+        let failed = failed.filter(|(other, _)| source.is_none_or(|source| *source == **other));
+        let namesake = name.as_ref().and_then(|name| self.named(name.as_str()).first());
+        let (mut code, reference) = (ErrorCode::SkillNotFound, Reference { id, range: None });
+        let why = match (failed, namesake) {
+            (Some((_, failed)), _) => {
+                if failed.is_unreadable() {
+                    code = ErrorCode::Io;
+                }
+                format!("; this was skipped: {}", failed.why)
+            }
+            (None, Some(other)) if source.is_none() => {
+                format!("; `{}` doesn't stand in for it", other.id())
+            }
+            _ if self.is_withdrawn(&reference) => "; it has been withdrawn".to_owned(),
+            _ if self.entries.is_empty() => match self.warnings.first() {
+                Some(warning) => format!("; the catalog is empty: {warning}"),
+                None => "; the catalog is empty".to_owned(),
+            },
+            _ => suggest::hint(id, self.entries.iter().map(|entry| entry.id())),
+        };
+        code.error(format_args!("there is no skill `{id:.200}`{why}"))
     }
 
     pub(crate) fn lookup(&self, id: &str) -> Option<&Arc<Entry>> {
@@ -122,9 +147,13 @@ impl Catalog {
             return self.named(id).iter().find(|entry| entry.qualified.is_none());
         };
         let named = if rest.contains('/') { &[] } else { self.named(rest) };
+        // The skill that `source/name` means may have failed, and left only a copy behind.
+        let is_first = |entry: &&Arc<Entry>| {
+            let failed = self.gaps.failed.get(&entry.name);
+            entry.source() == source && failed.is_none_or(|(other, _)| **other != *source)
+        };
         let by_place = |entry: &&Arc<Entry>| entry.qualified.as_deref() == Some(id);
-        (named.iter().find(|entry| entry.source() == source))
-            .or_else(|| self.entries.iter().find(by_place))
+        named.iter().find(is_first).or_else(|| self.entries.iter().find(by_place))
     }
 
     /// A name may be given as its author typed it, before it was normalised.
@@ -133,4 +162,10 @@ impl Catalog {
         let from = &self.entries[self.entries.partition_point(|entry| entry.name < name)..];
         &from[..from.partition_point(|entry| entry.name == name)]
     }
+}
+
+/// The source and the name in `[source/]name`.
+fn split(id: &str) -> (Option<&str>, Option<SkillName>) {
+    let name = id.rsplit('/').next().unwrap_or(id);
+    (id.split_once('/').map(|(source, _)| source), SkillName::normalise(name))
 }

@@ -30,8 +30,6 @@ use crate::suggest;
 #[derive(Clone)]
 pub struct Client(pub(super) Arc<Inner>);
 
-/// Aligned away from the reference count, which sessions on other cores keep changing.
-#[repr(align(128))]
 pub(super) struct Inner {
     pub feeds: Vec<Arc<Feed>>,
     pub loader: Arc<Loader>,
@@ -71,7 +69,7 @@ impl Client {
     }
 
     pub(super) async fn load(&self, source: &str, release: &Release) -> Result<Arc<Pin>> {
-        self.0.loader.load(self.feed(source)?, release).await
+        self.0.loader.load(self.feed(source)?, &None, release).await
     }
 
     pub(super) fn feed(&self, name: &str) -> Result<&Arc<Feed>> {

@@ -13,7 +13,7 @@ use crate::catalog::Inventory;
 use crate::error::{Diagnostic, Error, Result};
 use crate::skill::Digest;
 use crate::source::{Query, Retention, Source};
-use crate::sync::{lock, lru, recall};
+use crate::sync::{blocking, lock, lru};
 
 /// How many tenants' catalogs stay in memory.
 pub(super) const MAX_SCOPES: usize = 1024;
@@ -28,7 +28,6 @@ pub(super) struct Feed {
     state: Mutex<State>,
 }
 
-#[repr(align(128))] // Its lock would otherwise share a cache line with the feed's name.
 struct State {
     scopes: LruCache<Scope, Arc<Slot>>,
     /// No catalog confirmed before this is fresh.
@@ -39,6 +38,8 @@ struct State {
 #[derive(Default)]
 struct Slot {
     known: Mutex<Option<Arc<Known>>>,
+    /// What the source last offered. It outlasts a refusal, but only to tell which names it had.
+    last: Mutex<Option<Arc<Inventory>>>,
     /// Held for a check. Has when the latest one began, and what came of it.
     checked: tokio::sync::Mutex<Option<(Instant, Result<Current>)>>,
 }
@@ -73,6 +74,10 @@ impl Feed {
         if only_scoped { Ok(()) } else { self.current(loader, &None, true).await.map(drop) }
     }
 
+    pub(super) fn last_offered(&self, scope: &Scope) -> Option<Arc<Inventory>> {
+        lock(&lock(&self.state).scopes.peek(scope)?.last).clone()
+    }
+
     pub(super) async fn current(
         &self,
         loader: &Loader,
@@ -85,7 +90,7 @@ impl Feed {
         };
         let (slot, refreshed) = {
             let State { scopes, refreshed } = &mut *lock(&self.state);
-            if let Some(current) = recall(scopes, scope).and_then(|slot| fresh(slot, *refreshed)) {
+            if let Some(current) = scopes.get(scope).and_then(|slot| fresh(slot, *refreshed)) {
                 return Ok(current);
             }
             (scopes.get_or_insert(scope.clone(), Arc::default).clone(), *refreshed)
@@ -97,6 +102,7 @@ impl Feed {
             let is_first = checked.is_none() && lock(&slot.known).is_none();
             if let Some(cache) = loader.cache_for(self).filter(|_| is_first) {
                 let stored = record::load(cache, self.key(scope)).await;
+                *lock(&slot.last) = stored.as_ref().map(|known| known.inventory.clone());
                 *lock(&slot.known) = stored.map(Arc::new);
             }
             match (fresh(&slot, refreshed), &*checked) {
@@ -144,6 +150,19 @@ impl Feed {
                 cache.put(Key::Artifact(digest), bytes).await.ok();
             }
         }
+        if let Ok(listing) = &mut listed
+            && let Some(mut inventory) = listing.inventory.take()
+        {
+            inventory.withdrawn.append(&mut listing.withdrawn);
+            let last = lock(&slot.last).clone();
+            let remember = move || {
+                if let Some(last) = last {
+                    inventory.remember(&last);
+                }
+                Ok(inventory)
+            };
+            listing.inventory = Some(blocking(remember).await?);
+        }
         let stored_in = cache.filter(|_| before.as_ref().is_some_and(|k| k.stored.is_some()));
         let forget = async || match stored_in {
             Some(cache) => record::forget(cache, self.key(scope)).await,
@@ -155,6 +174,7 @@ impl Feed {
                     Some(cache) => record::save(cache, self.key(scope), &mut known).await,
                     None => forget().await,
                 };
+                *lock(&slot.last) = Some(known.inventory.clone());
                 let warning = saved.err().map(Loader::cache_warning);
                 Ok(Current { warning, ..Current::of(lock(&slot.known).insert(known.into())) })
             }
@@ -178,8 +198,7 @@ impl Feed {
         let age = known.age();
         let shown = humantime::format_duration(Duration::from_secs(age.as_secs()));
         if age > max_age {
-            let message = format!("{error}; its last catalog, {shown} old, is past `stale`");
-            return Err(error.code().error(message));
+            return Err(error.and(format_args!("; its last catalog, {shown} old, is past `stale`")));
         }
         let message =
             format!("source `{}`: {error}; using its catalog from {shown} ago", self.name);

@@ -4,11 +4,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, WeakShared};
 use lru::LruCache;
 
-use super::feed::Feed;
+use super::feed::{Feed, Scope};
 use crate::cache::{Cache, Key, Lease, Memory, Pin};
 use crate::catalog::Release;
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
@@ -26,7 +27,7 @@ pub(super) struct Loader {
     flights: Mutex<HashMap<Id, WeakShared<Flight>>>,
 }
 
-/// A source's identity, and a digest or fingerprint within it.
+/// A source's identity, and a digest or qualified fingerprint within it.
 type Id = (Digest, Digest);
 type Flight = BoxFuture<'static, Result<Arc<Pin>>>;
 
@@ -51,12 +52,13 @@ impl Loader {
     pub(super) async fn load(
         self: &Arc<Self>,
         feed: &Arc<Feed>,
+        scope: &Scope,
         release: &Release,
     ) -> Result<Arc<Pin>> {
         let id = match release.digest {
             Some(digest) => (feed.identity, digest),
             None => match feed.source.fingerprint(release, &self.limits).await {
-                Some(fingerprint) => (feed.identity, fingerprint),
+                Some(fingerprint) => (feed.identity, qualify(fingerprint, feed, scope, release)),
                 None => return Box::pin(self.obtain(feed, release)).await,
             },
         };
@@ -91,39 +93,89 @@ impl Loader {
         flight.await
     }
 
-    async fn obtain(&self, feed: &Feed, release: &Release) -> Result<Arc<Pin>> {
-        let (cache, expected, limits) = (self.cache_for(feed), release.digest, self.limits);
-        let open = |bytes| blocking(move || Bundle::open(bytes, expected, &limits));
-        let keep = |bundle: Bundle| {
-            let digest = bundle.digest;
-            self.memory.insert(bundle, || self.lease(feed, digest))
-        };
-
-        if let (Some(cache), Some(digest)) = (cache, expected)
-            && let Ok(Some(bytes)) = cache.get(Key::Artifact(digest)).await
-        {
-            match open(bytes).await {
-                Err(error) if error.code() == ErrorCode::DigestMismatch => {
-                    tracing::warn!(%digest, "a cached artifact is damaged; fetching it again");
-                }
-                outcome => return outcome.map(keep),
+    /// As [`load`](Self::load), but takes what was kept if a local source has moved on.
+    pub(super) async fn recover(
+        self: &Arc<Self>,
+        feed: &Arc<Feed>,
+        scope: &Scope,
+        release: &Release,
+    ) -> Result<Arc<Pin>> {
+        match (self.load(feed, scope, release).await, release.digest) {
+            (Err(error), Some(digest)) if feed.source.is_local() => {
+                self.cached(feed, digest).await?.ok_or(error)
             }
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// Puts an artifact that passed by the cache into it, once while it stays in memory.
+    pub(super) async fn keep(&self, bundle: &Bundle) {
+        struct Kept;
+        let (Some(cache), Some(bytes)) = (&self.cache, &bundle.uncached) else { return };
+        let put = async { cache.put(Key::Artifact(bundle.digest), bytes.clone()).await };
+        let kept = bundle.memo.get(bundle.digest, async { put.await.map(|()| Kept) }).await;
+        if let Err(warning) = kept.map_err(Self::cache_warning) {
+            tracing::warn!(code = warning.code, "{warning}");
+        }
+    }
+
+    async fn obtain(&self, feed: &Feed, release: &Release) -> Result<Arc<Pin>> {
+        let cache = self.cache_for(feed);
+        if let (Some(_), Some(digest)) = (cache, release.digest)
+            && let Some(pin) = self.cached(feed, digest).await?
+        {
+            return Ok(pin);
         }
 
-        let Artifact { bytes, warnings } = feed.source.fetch(release, &limits).await?;
-        let mut bundle = open(bytes.clone()).await?;
+        let Artifact { bytes, warnings } = feed.source.fetch(release, &self.limits).await?;
+        let mut bundle = self.open(bytes.clone(), release.digest).await?;
         bundle.warnings.extend(warnings);
-        if let Some(cache) = cache
-            && let Err(error) = cache.put(Key::Artifact(bundle.digest), bytes).await
-        {
-            let warning = Self::cache_warning(error);
-            tracing::warn!(code = warning.code, "{warning}");
-            bundle.warnings.push(warning);
+        match cache {
+            Some(cache) => {
+                if let Err(error) = cache.put(Key::Artifact(bundle.digest), bytes).await {
+                    let warning = Self::cache_warning(error);
+                    tracing::warn!(code = warning.code, "{warning}");
+                    bundle.warnings.push(warning);
+                }
+            }
+            None if self.cache.is_some() => bundle.uncached = Some(bytes),
+            None => {}
         }
-        Ok(keep(bundle))
+        Ok(self.admit(feed, bundle))
+    }
+
+    /// What the cache holds under `digest`, unless that is damaged.
+    async fn cached(&self, feed: &Feed, digest: Digest) -> Result<Option<Arc<Pin>>> {
+        let Some(cache) = &self.cache else { return Ok(None) };
+        let Ok(Some(bytes)) = cache.get(Key::Artifact(digest)).await else { return Ok(None) };
+        match self.open(bytes, Some(digest)).await {
+            Err(error) if error.code() == ErrorCode::DigestMismatch => {
+                tracing::warn!(%digest, "a cached artifact is damaged, and counts as missing");
+                Ok(None)
+            }
+            outcome => Ok(Some(self.admit(feed, outcome?))),
+        }
+    }
+
+    async fn open(&self, bytes: Bytes, expected: Option<Digest>) -> Result<Bundle> {
+        let limits = self.limits;
+        blocking(move || Bundle::open(bytes, expected, &limits)).await
+    }
+
+    fn admit(&self, feed: &Feed, bundle: Bundle) -> Arc<Pin> {
+        let digest = bundle.digest;
+        self.memory.insert(bundle, || self.lease(feed, digest))
     }
 
     fn lease(&self, feed: &Feed, digest: Digest) -> Lease {
         self.cache_for(feed).map(|cache| cache.pin(digest)).unwrap_or_default()
     }
+}
+
+/// A fingerprint tells only whether one release has changed. It may be as little as a row's version
+/// number, which other skills and other tenants have too.
+fn qualify(fingerprint: Digest, feed: &Feed, scope: &Scope, release: &Release) -> Digest {
+    let fingerprint = <[u8; 32]>::from(fingerprint);
+    let parts = [&fingerprint, feed.name.as_bytes(), release.location.as_bytes()];
+    Digest::of_parts(parts.into_iter().chain(scope.as_deref().map(str::as_bytes)))
 }

@@ -109,17 +109,33 @@ impl Session {
 
     /// Loads a release without making it this session's.
     pub(crate) async fn fetch(&self, entry: &Arc<Entry>, release: &Release) -> Result<Skill> {
-        let pin = self.0.client.load(entry.source(), release).await;
+        let (feed, loader) = (self.0.client.feed(entry.source())?, &self.0.client.0.loader);
+        let scope = &self.0.opened.scope;
+        let pin = loader.load(feed, scope, release).await;
         if let Err(error) = &pin
             && matches!(error.code(), ErrorCode::DigestMismatch | ErrorCode::OriginUnavailable)
             && !error.is_outage()
         {
             // The publisher may have moved on. This session can't follow, but the next one should.
-            let (feed, scope) = (self.0.client.feed(entry.source())?, &self.0.opened.scope);
-            Box::pin(feed.current(&self.0.client.0.loader, scope, true)).await.ok();
+            Box::pin(feed.current(loader, scope, true)).await.ok();
         }
         let pin = pin.map_err(|error| error.at(format_args!("skill `{}`", entry.id())))?;
         Ok(Skill::new(entry.clone(), release, pin))
+    }
+
+    /// Makes sure that the cache holds the very bytes of `skill`, even if its source is local, so
+    /// that [`recover`](Self::recover) finds them after an edit. A failure is logged.
+    pub(crate) async fn keep(&self, skill: &Skill) {
+        self.0.client.0.loader.keep(skill.bundle()).await;
+    }
+
+    /// Loads `entry.release`, which has a digest, from its source or else from what was
+    /// [kept](Self::keep). The entry needn't be in the catalog, and doesn't become this session's.
+    pub(crate) async fn recover(&self, entry: Entry) -> Result<Skill> {
+        let (feed, entry) = (self.0.client.feed(entry.source())?, Arc::new(entry));
+        let pin = self.0.client.0.loader.recover(feed, &self.0.opened.scope, &entry.release).await;
+        let pin = pin.map_err(|error| error.at(format_args!("skill `{}`", entry.id())))?;
+        Ok(Skill::new(entry.clone(), &entry.release, pin))
     }
 
     pub(crate) fn client(&self) -> &Client {
@@ -139,7 +155,7 @@ impl Session {
     pub(crate) fn explain(&self, error: Error) -> Error {
         match self.failures().next() {
             Some((_, failure)) if error.code() == ErrorCode::SkillNotFound => {
-                failure.code().error(format_args!("{failure} (so {error})"))
+                failure.clone().and(format_args!(" (so {error})"))
             }
             _ => error,
         }

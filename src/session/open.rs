@@ -9,9 +9,9 @@ use tokio::sync::OnceCell;
 
 use super::feed::Scope;
 use super::{Client, Pins, Session};
-use crate::catalog::{Catalog, Inventory};
+use crate::catalog::{Catalog, Inventory, Part, Silence};
 use crate::error::{Diagnostic, Error, Result};
-use crate::sync::{blocking, lock, lru, recall};
+use crate::sync::{blocking, lock, lru};
 
 /// Opens a [`Session`] when awaited. See [`Client::session`].
 #[derive(Clone)]
@@ -82,20 +82,21 @@ impl SessionBuilder {
                 Ok(current) => {
                     stale |= current.stale;
                     warnings.extend(current.warning);
-                    parts.push((at, current.inventory));
+                    parts.push(Answer::Listed(current.inventory));
                 }
                 Err(error) => {
                     warnings.push(error.clone().into());
+                    parts.push(Answer::Failed { last: all[at].last_offered(&scope) });
                     failures.push((all[at].name.clone(), error));
                 }
             }
         }
         // An empty source, such as a `./skills` that isn't there, is no substitute for a failed one.
-        if !failures.is_empty() && parts.iter().all(|(_, part)| part.entries.is_empty()) {
+        if !failures.is_empty() && parts.iter().all(Answer::is_empty) {
             return Err(failures.swap_remove(0).1);
         }
         warnings.iter().for_each(|warning| tracing::warn!(code = warning.code, "{warning}"));
-        let catalog = client.0.views.merged(&client, parts, &scope).await?;
+        let catalog = client.0.views.merged(&client, &feeds, parts, &scope).await?;
         Ok((client, Opened { catalog, feeds, scope, stale, failures, warnings, pins: None }))
     }
 }
@@ -116,11 +117,43 @@ impl fmt::Debug for SessionBuilder {
 }
 
 /// The latest merged catalog for each list of sources and scope.
-#[repr(align(128))] // Its lock would otherwise share a cache line with what sessions only read.
 pub(super) struct Views(Mutex<LruCache<(Feeds, Scope), Arc<View>>>);
 
+/// What one feed gave a session.
+#[derive(Clone)]
+enum Answer {
+    Listed(Arc<Inventory>),
+    Failed { last: Option<Arc<Inventory>> },
+}
+
+impl Answer {
+    fn is_empty(&self) -> bool {
+        !matches!(self, Self::Listed(inventory) if !inventory.entries.is_empty())
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Listed(a), Self::Listed(b)) => Arc::ptr_eq(a, b),
+            (Self::Failed { last: a }, Self::Failed { last: b }) => {
+                a.as_ref().map(Arc::as_ptr) == b.as_ref().map(Arc::as_ptr)
+            }
+            _ => false,
+        }
+    }
+
+    fn part<'a>(&'a self, source: &'a str) -> Part<'a> {
+        match self {
+            Self::Listed(inventory) => Part { source, listed: Some(inventory), silence: None },
+            Self::Failed { last } => {
+                let silence = last.as_deref().map_or(Silence::Unknown, Silence::LastOffered);
+                Part { source, listed: None, silence: Some(silence) }
+            }
+        }
+    }
+}
+
 struct View {
-    parts: Vec<(usize, Arc<Inventory>)>,
+    parts: Vec<Answer>,
     catalog: OnceCell<Arc<Catalog>>,
 }
 
@@ -134,16 +167,16 @@ impl Views {
     async fn merged(
         &self,
         client: &Client,
-        parts: Vec<(usize, Arc<Inventory>)>,
+        feeds: &Feeds,
+        parts: Vec<Answer>,
         scope: &Scope,
     ) -> Result<Arc<Catalog>> {
-        let key = (parts.iter().map(|(at, _)| *at).collect(), scope.clone());
-        let is_current = |view: &&Arc<View>| {
-            view.parts.iter().zip(&parts).all(|(old, new)| Arc::ptr_eq(&old.1, &new.1))
-        };
+        let key = (feeds.clone(), scope.clone());
+        let is_current =
+            |view: &&Arc<View>| view.parts.iter().zip(&parts).all(|(old, new)| old.is(new));
         let view = {
             let mut views = lock(&self.0);
-            let view = recall(&mut views, &key).filter(is_current);
+            let view = views.get(&key).filter(is_current);
             if let Some(catalog) = view.and_then(|view| view.catalog.get()) {
                 return Ok(catalog.clone());
             }
@@ -154,10 +187,10 @@ impl Views {
             })
         };
         let merge = || {
-            let (client, view) = (client.clone(), view.clone());
+            let (client, feeds, view) = (client.clone(), feeds.clone(), view.clone());
             blocking(move || {
-                let parts =
-                    view.parts.iter().map(|(at, part)| (&*client.0.feeds[*at].name, &**part));
+                let names = feeds.iter().map(|at| &*client.0.feeds[*at].name);
+                let parts = view.parts.iter().zip(names).map(|(answer, name)| answer.part(name));
                 Ok(Arc::new(Catalog::merge(parts)))
             })
         };

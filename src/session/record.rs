@@ -15,7 +15,7 @@ use crate::source::{Listing, Retention};
 use crate::sync::blocking;
 
 /// Part of every key, so that another format is simply not found.
-const FORMAT: &str = "catalog-v1";
+const FORMAT: &str = "catalog-v2";
 
 /// A library is confirmed by every session, which shouldn't cost a write each. A head that lags
 /// only makes its catalog look that much older to another process.

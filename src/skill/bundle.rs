@@ -15,6 +15,8 @@ pub(crate) struct Bundle {
     pub files: Files,
     /// What went wrong while it was fetched, short of failing.
     pub warnings: Vec<Diagnostic>,
+    /// The artifact, if it passed by a cache that may yet be asked to keep it.
+    pub uncached: Option<Bytes>,
     /// Page ends and token counts.
     pub memo: Memo,
 }
@@ -30,14 +32,15 @@ impl Bundle {
         }
         let (files, warnings) = archive::open(artifact, limits)?;
         let manifest = Manifest::of(&files, None)?;
-        Ok(Self { digest, manifest, files, warnings, memo: Memo::default() })
+        Ok(Self { digest, manifest, files, warnings, uncached: None, memo: Memo::default() })
     }
 
     /// Roughly the most memory that it holds: each file may be kept as bytes and as text.
     pub(crate) fn size(&self) -> usize {
         let files =
             self.files.iter().map(|(path, file)| path.as_str().len() + file.bytes.len() * 2);
-        files.map(|size| size + 256).sum::<usize>() + self.manifest.body.len() + 1024
+        let artifact = self.uncached.as_ref().map_or(0, Bytes::len);
+        files.map(|size| size + 256).sum::<usize>() + artifact + self.manifest.body.len() + 1024
     }
 
     pub(crate) fn resources(&self) -> impl Iterator<Item = Resource<'_>> {

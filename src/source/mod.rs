@@ -15,9 +15,10 @@ pub use folder::Folder;
 pub use git::Git;
 pub use origin::{Origin, OriginBuilder};
 
-use crate::catalog::{Entry, Inventory, Release};
+pub use crate::catalog::Withdrawn;
+use crate::catalog::{Entry, Failed, Inventory, Release};
 use crate::error::{Diagnostic, Result};
-use crate::skill::{Digest, Limits};
+use crate::skill::{Digest, Limits, SkillName};
 
 /// A place that offers skills.
 ///
@@ -117,6 +118,8 @@ pub struct Listing {
     pub age: Duration,
     /// Where the catalog may be kept. In this process, by default.
     pub retention: Retention,
+    /// What the source no longer offers, so that an agent that names it goes on without it.
+    pub withdrawn: Vec<Withdrawn>,
 }
 
 impl Listing {
@@ -126,7 +129,16 @@ impl Listing {
         entries: Vec<Entry>,
         warnings: Vec<Diagnostic>,
     ) -> Self {
-        Self { inventory: Some(Inventory { entries, warnings }), ..Self::unchanged(revision) }
+        let inventory = Inventory { entries, warnings, ..Inventory::default() };
+        Self { inventory: Some(inventory), ..Self::unchanged(revision) }
+    }
+
+    /// Reports a skill that is there but can't be loaded, so that no namesake takes its place.
+    pub fn fail(&mut self, name: SkillName, why: Diagnostic) {
+        if let Some(inventory) = &mut self.inventory {
+            inventory.warnings.push(why.clone());
+            inventory.failed.push(Failed { name, why });
+        }
     }
 
     /// The catalog is as it was at [`Query::known`].
@@ -138,6 +150,7 @@ impl Listing {
             fresh_for: Duration::ZERO,
             age: Duration::ZERO,
             retention: Retention::Process,
+            withdrawn: Vec::new(),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod contents;
 mod discover;
 mod entries;
+mod failed;
 mod rules;
 mod stamp;
 
@@ -18,9 +19,9 @@ use discover::Found;
 use stamp::Stamp;
 
 use super::{Artifact, Listing, Query, Source};
-use crate::catalog::{Entry, Release};
+use crate::catalog::{Entry, Inventory, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::skill::{Digest, Limits, Manifest, archive, is_manifest};
+use crate::skill::{Digest, Limits, Manifest, SkillName, archive, is_manifest};
 use crate::sync::{blocking, lock};
 
 /// A folder that holds skills at any depth down to 16, or that is one skill itself.
@@ -94,9 +95,12 @@ impl Folder {
         }
         let parsed = || found.iter().filter_map(|skill| last.skills.get(&skill.location));
         let mut entries: Vec<_> = parsed().filter_map(|skill| skill.entry.clone()).collect();
-        entries.sort_by_cached_key(precedence);
+        entries.sort_by_cached_key(|entry| precedence(&entry.name, &entry.release.location));
         let warnings = last.warnings.iter().chain(parsed().flat_map(|skill| &skill.warnings));
-        Ok(Listing::new(revision, entries, warnings.cloned().collect()))
+        let warnings: Vec<_> = warnings.cloned().collect();
+        let failed = failed::among(&warnings, &entries, &self.root);
+        let inventory = Inventory { entries, warnings, failed, ..Inventory::default() };
+        Ok(Listing { inventory: Some(inventory), ..Listing::unchanged(revision) })
     }
 
     fn parse(&self, skill: &Found) -> Parsed {
@@ -145,11 +149,11 @@ impl Folder {
 
 /// Among namesakes, the original beats the copies that repositories keep for other tools, in other
 /// languages and as templates.
-fn precedence(entry: &Entry) -> (bool, bool, usize) {
-    let mut parts = entry.release.location.split('/');
+fn precedence(name: &SkillName, location: &str) -> (bool, bool, usize) {
+    let mut parts = location.split('/');
     let depth = parts.clone().count();
     let in_dot_folder = parts.clone().any(|part| part.starts_with('.') && part != ".");
-    (in_dot_folder, parts.next_back().is_none_or(|last| last != "." && entry.name != last), depth)
+    (in_dot_folder, parts.next_back().is_none_or(|last| last != "." && *name != last), depth)
 }
 
 #[async_trait]

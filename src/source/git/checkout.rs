@@ -6,7 +6,7 @@ use std::path::Path;
 use bytes::Bytes;
 
 use super::command::Scratch;
-use crate::catalog::{Entry, Inventory, Release};
+use crate::catalog::{Entry, Failed, Inventory, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::{Digest, Limits, too_large};
 use crate::source::{Folder, Query, Source};
@@ -52,7 +52,8 @@ impl Checkout {
 
         // Diagnostics name files by their place in the repository.
         let shown = format!("{}{}", scratch.path().display(), std::path::MAIN_SEPARATOR);
-        for warning in &mut checkout.inventory.warnings {
+        let Inventory { warnings, failed, .. } = &mut checkout.inventory;
+        for warning in warnings.iter_mut().chain(failed.iter_mut().map(|failed| &mut failed.why)) {
             warning.file = warning.file.take().map(|file| file.replace(&shown, ""));
             warning.message = warning.message.replace(&shown, "");
         }
@@ -62,14 +63,19 @@ impl Checkout {
 
     async fn pack(&mut self, folder: &Folder, limits: Limits) -> Result<()> {
         let found = folder.list(Query { limits, ..Query::default() }).await?.inventory;
-        let Inventory { entries, warnings } = found.unwrap_or_default();
+        let Inventory { entries, warnings, failed, .. } = found.unwrap_or_default();
+        self.inventory.failed = failed;
         self.inventory.warnings.extend(warnings);
         let mut bytes = 0;
         for entry in entries {
             let artifact = match folder.fetch(&entry.release, &limits).await {
                 Ok(artifact) => artifact,
                 Err(error) => {
-                    self.inventory.warnings.push(Diagnostic { file: entry.file, ..error.into() });
+                    let why = Diagnostic { file: entry.file, ..error.into() };
+                    self.inventory.warnings.push(why.clone());
+                    if self.inventory.entries.iter().all(|earlier| earlier.name != entry.name) {
+                        self.inventory.failed.push(Failed { name: entry.name, why });
+                    }
                     continue;
                 }
             };
