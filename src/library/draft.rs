@@ -49,14 +49,15 @@ impl Draft {
 
     /// Adds or replaces a file. One that was executable stays so.
     pub fn write(&mut self, path: &str, bytes: impl Into<Bytes>) -> Result<()> {
-        let path = parse(path)?;
-        if path.is_private() {
-            let message = format!("`{path}` is a private file, which is never part of a skill");
-            return Err(ErrorCode::PathInvalid.error(message));
-        }
+        let path = writable(path)?;
         let executable = self.files.get(&path).is_some_and(|file| file.executable);
         self.files.insert(path, File::new(bytes, executable));
         Ok(())
+    }
+
+    /// The path at which [`write`](Self::write) keeps a file, such as `a/b.md` for `./a//b.md`.
+    pub fn path(typed: &str) -> Result<String> {
+        Ok(writable(typed)?.to_string())
     }
 
     /// Deletes a file.
@@ -71,6 +72,18 @@ impl Draft {
             ErrorCode::ResourceNotFound.error(format_args!("`{}` has no file `{path}`", self.name))
         })
     }
+}
+
+pub(super) fn writable(typed: &str) -> Result<ResourcePath> {
+    let path = parse(typed)?;
+    let why = if matches!(typed.rsplit(['/', '\\']).next(), Some("" | ".")) {
+        "is a folder; give the path of a file in it"
+    } else if path.is_private() {
+        "is a private file, which is never part of a skill"
+    } else {
+        return Ok(path);
+    };
+    Err(ErrorCode::PathInvalid.error(format_args!("`{typed}` {why}")))
 }
 
 fn parse(path: &str) -> Result<ResourcePath> {

@@ -8,6 +8,7 @@ mod collect;
 mod draft;
 mod index;
 mod read;
+mod review;
 mod store;
 mod upload;
 mod write;
@@ -32,6 +33,7 @@ pub use upload::Upload;
 pub use write::{Outcome, Published};
 
 use crate::error::{ErrorCode, Result};
+use crate::skill::{Digest, SkillName};
 
 /// Skills in a [`Store`], with their history. It is a [`Source`](crate::source::Source), and a
 /// write shows in the next session on every replica. Clones are cheap.
@@ -57,6 +59,8 @@ pub struct Library {
     seen: Arc<Mutex<read::Seen>>,
     /// Writers in one process take turns instead of racing.
     turn: Arc<tokio::sync::Mutex<()>>,
+    /// The current revisions that a write depends on.
+    expected: Arc<[(SkillName, Option<Digest>)]>,
 }
 
 /// How many blobs are on their way to or from a store at once.
@@ -65,8 +69,8 @@ const CONCURRENCY: usize = 16;
 impl Library {
     /// The store isn't contacted until it is needed.
     pub fn new(store: impl Store) -> Self {
-        let (seen, turn) = Default::default();
-        Self { store: Arc::new(store), timeout: Duration::from_secs(30), seen, turn }
+        let (seen, turn, expected) = Default::default();
+        Self { store: Arc::new(store), timeout: Duration::from_secs(30), seen, turn, expected }
     }
 
     /// How long the store has to answer each request before it counts as down: 30 seconds by default.

@@ -127,9 +127,10 @@ impl Library {
         let mut seen = self.load().await?;
         for attempt in 1..=MAX_ATTEMPTS {
             let (apply, before) = (apply.clone(), seen.index.clone());
-            let mut cost = Instant::now();
+            let (mut cost, expected) = (Instant::now(), self.expected.clone());
             let (answer, change, encoded) = blocking(move || {
-                let mut change = Change { index: (*before).clone(), blobs: Vec::new() };
+                let mut change = Change::to(&before);
+                change.expect(&expected)?;
                 let answer = apply(&mut change)?;
                 let encoded = (change.index != *before).then(|| change.index.encode());
                 Ok((answer, change, encoded.transpose()?))
@@ -171,12 +172,16 @@ impl Library {
 }
 
 impl Change {
-    fn current(&self, name: &SkillName) -> Option<&Row> {
+    pub(super) fn to(index: &Index) -> Self {
+        Self { index: index.clone(), blobs: Vec::new() }
+    }
+
+    pub(super) fn current(&self, name: &SkillName) -> Option<&Row> {
         index::offered(self.index.skills.get(name)?).next()
     }
 
     /// Files that the history already has keep their artifact, and so their digest.
-    fn publish(&mut self, name: &SkillName, packed: &Packed) -> Result<Published> {
+    pub(super) fn publish(&mut self, name: &SkillName, packed: &Packed) -> Result<Published> {
         let mut history = self.index.skills.get(name).into_iter().flatten();
         let known = history.rfind(|row| row.content == packed.row.content).cloned();
         let is_known = known.is_some();

@@ -12,6 +12,16 @@ use crate::error::{ErrorCode, Result};
 /// Every file of a skill, its SKILL.md included.
 pub(crate) type Files = BTreeMap<ResourcePath, File>;
 
+/// Refuses files that no file system could hold together.
+pub(crate) fn check_layout(files: &Files) -> Result<()> {
+    match files.keys().find(|path| path.contents(files).next().is_some()) {
+        Some(path) => {
+            Err(ErrorCode::PathInvalid.error(format_args!("`{path}` is both a file and a folder")))
+        }
+        None => Ok(()),
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct File {
     pub bytes: Bytes,

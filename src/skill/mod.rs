@@ -14,7 +14,7 @@ mod path;
 pub(crate) use bundle::Bundle;
 pub use digest::Digest;
 pub use files::Resource;
-pub(crate) use files::{File, Files, Quota};
+pub(crate) use files::{File, Files, Quota, check_layout};
 pub use limits::Limits;
 pub(crate) use limits::too_large;
 pub(crate) use manifest::{Manifest, one_line};

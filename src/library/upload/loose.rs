@@ -33,10 +33,16 @@ pub(super) fn gather(given: Vec<(ResourcePath, File)>) -> Result<Files> {
     for (path, file) in &given {
         if !path.is_private() && !is_left_out(Path::new(path.as_str())) {
             quota.admit(file.bytes.len() as u64)?;
-            if files.insert(path.clone(), file.clone()).is_some() {
-                return Err(ErrorCode::PathInvalid.error(format_args!("`{path}` is given twice")));
-            }
+            insert(&mut files, path.clone(), file.clone())?;
         }
     }
     Ok(files)
+}
+
+pub(super) fn insert(files: &mut Files, path: ResourcePath, file: File) -> Result<()> {
+    if files.contains_key(&path) {
+        return Err(ErrorCode::PathInvalid.error(format_args!("`{path}` is given twice")));
+    }
+    files.insert(path, file);
+    Ok(())
 }

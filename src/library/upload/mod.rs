@@ -1,6 +1,7 @@
 //! Skills on their way into a library: found, checked and packed before any store is touched.
 
 mod loose;
+mod picked;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as Slot;
@@ -8,17 +9,19 @@ use std::fmt;
 use std::io::Read;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 
+use super::draft::writable;
 use super::index::{Millis, Row};
 use super::{CONCURRENCY, Draft, Revision, Status};
 use crate::catalog::Entry;
 use crate::error::{Diagnostic, Error, ErrorCode, Result, Severity};
 use crate::skill::{
     Digest, File, Files, Limits, MANIFEST, Manifest, Quota, ResourcePath, SkillName, archive,
-    is_manifest, links, too_large,
+    check_layout, is_manifest, links, too_large,
 };
 use crate::source::{Folder, Query, Source};
 use crate::sync::blocking;
@@ -37,6 +40,7 @@ pub struct Upload {
 pub(super) struct Packed {
     pub row: Row,
     pub artifact: Bytes,
+    paths: Arc<[ResourcePath]>,
     /// Its SKILL.md, as the uploader knows it.
     file: String,
 }
@@ -89,6 +93,19 @@ impl Upload {
         blocking(move || Self::tree(&loose::gather(files)?, "")).await
     }
 
+    /// One skill of exactly these files, under the rules of [`Draft::write`]. Nothing is left out,
+    /// and a SKILL.md in a folder is a file like any other.
+    pub async fn one(
+        files: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Bytes>)>,
+    ) -> Result<Self> {
+        let mut own = Files::new();
+        for (path, bytes) in files {
+            loose::insert(&mut own, writable(path.as_ref())?, File::new(bytes, false))?;
+        }
+        check_layout(&own)?;
+        blocking(move || Ok(Self::skill(&own, None, MANIFEST))).await
+    }
+
     /// An edited skill, as [`Library::edit`](super::Library::edit) would check it.
     pub async fn draft(draft: &Draft) -> Result<Self> {
         let Draft { name, files, .. } = draft.clone();
@@ -123,6 +140,12 @@ impl Upload {
     /// The valid skills, in name order, as they would be published now.
     pub fn skills(&self) -> impl Iterator<Item = Revision> {
         self.skills.iter().map(|(name, packed)| Revision::new(name, &packed.row, Status::Current))
+    }
+
+    /// The paths of the files that the skill `name` would be published with, in order.
+    pub fn paths(&self, name: &SkillName) -> impl Iterator<Item = &str> {
+        let packed = self.skills.get(name).into_iter();
+        packed.flat_map(|packed| packed.paths.iter().map(ResourcePath::as_str))
     }
 
     /// Everything that is wrong, with its file and line. One error has the whole upload refused.
@@ -250,9 +273,10 @@ impl Upload {
                 published: Millis::now(),
                 withdrawn: None,
             };
+            let paths = files.keys().cloned().collect();
             let warnings = manifest.warnings.into_iter().chain(links::broken(files));
             Ok(Self {
-                skills: [(name, Packed { row, artifact, file: file.to_owned() })].into(),
+                skills: [(name, Packed { row, artifact, paths, file: file.to_owned() })].into(),
                 diagnostics: warnings.map(|warning| beside(file, warning)).collect(),
             })
         };
@@ -267,6 +291,7 @@ impl Upload {
 /// The digest of the files, and an artifact that every reader will accept.
 fn pack(files: &Files) -> Result<(Digest, Bytes)> {
     let limits = Limits::default();
+    check_layout(files)?;
     let mut quota = Quota::new(&limits);
     files.values().try_for_each(|file| quota.admit(file.bytes.len() as u64))?;
     let artifact = archive::tar_gz(files)?;

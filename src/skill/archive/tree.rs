@@ -11,7 +11,9 @@ use tar::EntryType;
 use super::damaged;
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::path::quoted;
-use crate::skill::{File, Files, IGNORE_FILE, Limits, Quota, ResourcePath, too_large};
+use crate::skill::{
+    File, Files, IGNORE_FILE, Limits, Quota, ResourcePath, check_layout, too_large,
+};
 
 /// What comes before one file in a tar archive, which its reader holds in memory whole.
 const MAX_HEADER_BYTES: u64 = 1 << 20;
@@ -188,10 +190,8 @@ impl Tree {
         for (name, file) in copies {
             self.files.insert(self.new_path(&name)?, file);
         }
-        match self.files.keys().find(|path| path.contents(&self.files).next().is_some()) {
-            Some(path) => Err(refused(format_args!("`{path}` is both a file and a folder"))),
-            None => Ok((self.files, warnings)),
-        }
+        check_layout(&self.files).map_err(refused)?;
+        Ok((self.files, warnings))
     }
 }
 

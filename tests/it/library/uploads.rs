@@ -123,3 +123,68 @@ async fn real_skills_come_out_of_a_library_as_they_went_in() {
         }
     }
 }
+
+#[tokio::test]
+async fn files_that_no_reader_could_open_are_refused() {
+    let (tree, text) = (Tree::new(), manifest("a", "It.", "Do."));
+    let library = Library::new(Directory::new(tree.root()));
+    let clash = [("SKILL.md", text.clone()), ("docs", "".into()), ("docs/a.md", "".into())];
+    let error = library.publish(&Upload::files(clash).await.unwrap()).await.unwrap_err();
+    assert!(error.to_string().contains("`docs` is both a file and a folder"), "{error}");
+
+    let files = [("SKILL.md", text.clone()), ("docs/a.md", "".into()), ("t/SKILL.md", text)];
+    library.publish(&Upload::one(files).await.unwrap()).await.unwrap();
+    let mut draft = library.read("a", None).await.unwrap();
+    assert_eq!(draft.files().count(), 3);
+    for path in ["more/", "more/.", "config/prod.env"] {
+        assert_eq!(draft.write(path, "").unwrap_err().code(), ErrorCode::PathInvalid, "{path}");
+    }
+    draft.write("docs", "").unwrap();
+    assert_eq!(library.edit(&draft).await.unwrap_err().code(), ErrorCode::SkillInvalid);
+}
+
+#[tokio::test]
+async fn each_picked_item_stands_alone() {
+    let skill = |name: &str| manifest(name, "It.", "Do.");
+    let files = [
+        ("SKILL.md", skill("loose").into_bytes()),
+        ("references/a.md", b"A.".into()),
+        ("form.docx", zip(&[("word.xml".into(), "".into())])),
+        ("assets.zip", zip(&[("logo.svg".into(), "".into())])),
+        ("pack.zip", zip(&[("zipped/SKILL.md".into(), skill("zipped"))])),
+        ("cut.zip", zip(&[("cut/SKILL.md".into(), skill("cut"))])[..40].into()),
+        ("folder/SKILL.md", skill("folder").into()),
+        ("folder/Icon\r", Vec::new()),
+    ];
+    let files = files.map(|(path, bytes)| (path.to_owned(), bytes.into()));
+    let upload = Upload::picked(files.into()).await.unwrap();
+    assert_eq!(names(&upload), ["folder", "loose", "zipped"]);
+    let paths: Vec<_> = upload.paths(&upload.skills().nth(1).unwrap().name).collect();
+    assert_eq!(paths, ["SKILL.md", "assets.zip", "form.docx", "references/a.md"]);
+    let found: Vec<_> = upload.diagnostics().iter().map(|d| (&*d.code, d.severity)).collect();
+    assert_eq!(
+        found,
+        [("file_omitted", Severity::Warning), ("artifact_unsupported", Severity::Error)]
+    );
+}
+
+#[tokio::test]
+async fn a_write_is_previewed_and_made_only_if_what_was_seen_still_holds() {
+    let tree = Tree::new();
+    let library = Library::new(Directory::new(tree.root()));
+    let upload =
+        async |body| Upload::one([("SKILL.md", manifest("a", "It.", body))]).await.unwrap();
+    let (one, two) = (upload("One.").await, upload("Two.").await);
+    assert_eq!(library.preview(&one).await.unwrap()[0].outcome, Outcome::Added);
+    let first = library.publish(&one).await.unwrap().remove(0);
+    assert_eq!(first.outcome, Outcome::Added);
+    assert_eq!(library.preview(&one).await.unwrap()[0].outcome, Outcome::Unchanged);
+
+    let seen = |digest| library.expecting([(first.revision.name.clone(), digest)]);
+    assert_eq!(seen(None).publish(&two).await.unwrap_err().code(), ErrorCode::Conflict);
+    let digest = first.revision.digest;
+    seen(Some(digest)).publish(&two).await.unwrap();
+    let late = seen(Some(digest));
+    assert_eq!(late.rollback("a", digest).await.unwrap_err().code(), ErrorCode::Conflict);
+    assert_eq!(late.remove("a").await.unwrap_err().code(), ErrorCode::Conflict);
+}
