@@ -35,6 +35,9 @@ pub mod library;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 mod middleware;
+#[cfg(any(feature = "server", feature = "testing"))]
+mod model;
+mod net;
 mod offer;
 mod provider;
 pub mod publish;

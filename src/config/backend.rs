@@ -53,6 +53,9 @@ pub(super) fn open(spec: &str, options: &Options<'_>) -> Result<Arc<dyn Source>>
     }
     match spec.split_once("://") {
         Some((scheme, _)) if matches!(&*scheme.to_ascii_lowercase(), "http" | "https") => {
+            #[cfg(not(feature = "http"))]
+            return Err(not_built("http"));
+            #[cfg(feature = "http")]
             Ok(Arc::new(remote::origin(spec, options.0.as_ref())?))
         }
         None if is_connection_string(spec) => Err(ErrorCode::ConfigurationInvalid
@@ -100,7 +103,7 @@ pub(super) fn cache(_: &str, _: Option<Duration>) -> Result<Arc<dyn Cache>> {
 }
 
 #[cfg(not(all(feature = "redis", feature = "s3", feature = "postgres", feature = "mongodb")))]
-fn not_built(feature: &str) -> Error {
+pub(super) fn not_built(feature: &str) -> Error {
     let message = format!("this build has no {feature} support; turn on the feature `{feature}`");
     ErrorCode::ConfigurationInvalid.error(message)
 }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 use super::node::Node;
 use crate::error::{Error, Result};
-use crate::search::{Embedder, OpenAiEmbedder};
+use crate::search::Embedder;
 use crate::session::ClientBuilder;
 
 /// A misspelt key is an error now. A variable that this machine doesn't set is a warning on each
@@ -15,6 +15,18 @@ pub(super) fn register(section: Option<Node<'_>>, client: ClientBuilder) -> Resu
     let (Some(url), Some(model)) = (node.get("url"), node.get("model")) else {
         return Err(node.error("give a `url` and a `model`"));
     };
+    connect(&node, &url, &model, client)
+}
+
+#[cfg(feature = "http")]
+fn connect(
+    node: &Node<'_>,
+    url: &Node<'_>,
+    model: &Node<'_>,
+    client: ClientBuilder,
+) -> Result<ClientBuilder> {
+    use crate::search::OpenAiEmbedder;
+
     let timeout = node.read("timeout", Node::duration)?;
     let (address, model, key) =
         match (url.expanded(), model.expanded(), node.read("api_key", Node::expanded)) {
@@ -27,6 +39,16 @@ pub(super) fn register(section: Option<Node<'_>>, client: ClientBuilder) -> Resu
     let embedder =
         key.into_iter().filter(|k| !k.is_empty()).fold(embedder, OpenAiEmbedder::api_key);
     Ok(client.embedder(timeout.into_iter().fold(embedder, OpenAiEmbedder::timeout)))
+}
+
+#[cfg(not(feature = "http"))]
+fn connect(
+    node: &Node<'_>,
+    _: &Node<'_>,
+    _: &Node<'_>,
+    client: ClientBuilder,
+) -> Result<ClientBuilder> {
+    Ok(client.embedder(Unusable(node.locate(super::backend::not_built("http")))))
 }
 
 struct Unusable(Error);

@@ -1,15 +1,19 @@
 //! The settings of origins and git sources.
 
+#[cfg(feature = "http")]
 use url::Url;
 
 use super::node::Node;
 use crate::error::Result;
-use crate::source::{Git, Origin, OriginBuilder};
+use crate::source::Git;
+#[cfg(feature = "http")]
+use crate::source::{Origin, OriginBuilder};
 
 pub(super) const ORIGIN_KEYS: &[&str] =
     &["headers", "scope", "retries", "allow_unverified", "allow_http", "allow_private"];
 pub(super) const GIT_KEYS: &[&str] = &["max_age"];
 
+#[cfg(feature = "http")]
 pub(super) fn origin(url: &str, section: Option<&Node<'_>>) -> Result<Origin> {
     let Some(section) = section else { return Origin::new(url) };
     let mut builder = Origin::builder(url);
@@ -49,6 +53,7 @@ pub(super) fn git(spec: &str, section: Option<&Node<'_>>) -> Result<Git> {
 }
 
 /// A list of hosts, or `true` for the origin's own.
+#[cfg(feature = "http")]
 fn hosts(node: &Node<'_>, url: &str) -> Result<Vec<String>> {
     let own = || Url::parse(url).ok()?.host_str().map(str::to_owned);
     node.flag().map(|all| own().filter(|_| all).into_iter().collect()).or_else(|_| node.list())

@@ -3,6 +3,7 @@
 //! Ranking is lexical, and needs no model or network. With an [`Embedder`], meaning counts too.
 
 mod index;
+#[cfg(feature = "http")]
 mod openai;
 mod scores;
 mod terms;
@@ -10,6 +11,7 @@ mod vectors;
 
 use async_trait::async_trait;
 pub(crate) use index::{Document, Index};
+#[cfg(feature = "http")]
 pub use openai::OpenAiEmbedder;
 pub(crate) use scores::Scores;
 use serde::Serialize;

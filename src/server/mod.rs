@@ -8,3 +8,4 @@ pub use origin::serve_origin;
 pub use studio::{Studio, StudioBuilder};
 
 pub use crate::config::{AgentSkills, Chosen, ConfigFile};
+pub use crate::model::Model;

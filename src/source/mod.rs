@@ -3,6 +3,7 @@
 
 mod folder;
 mod git;
+#[cfg(feature = "http")]
 mod origin;
 
 use std::any::Any;
@@ -13,6 +14,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 pub use folder::Folder;
 pub use git::Git;
+#[cfg(feature = "http")]
 pub use origin::{Origin, OriginBuilder};
 
 pub use crate::catalog::Withdrawn;

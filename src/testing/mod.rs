@@ -3,12 +3,14 @@
 
 #[allow(clippy::expect_used)]
 mod cache;
-mod model;
 #[allow(clippy::expect_used)]
 mod source;
 mod store;
 
 pub use cache::check_cache;
-pub use model::{Model, ScriptedModel, Seen, Turn};
 pub use source::check_source;
 pub use store::check_store;
+
+#[cfg(feature = "http")]
+pub use crate::model::Model;
+pub use crate::model::scripted::{ScriptedModel, Seen, Turn};

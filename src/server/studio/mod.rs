@@ -26,7 +26,7 @@ use tokio::net::TcpListener;
 
 use self::guard::Token;
 use self::workspace::Workspace;
-use crate::testing::Model;
+use crate::model::Model;
 use crate::{ErrorCode, Result, Skills, SkillsBuilder};
 
 /// The most that a request may carry, an upload included.

@@ -9,9 +9,10 @@ use axum::extract::State;
 use serde_json::{Value, json};
 
 use crate::library::Library;
+use crate::model::Model;
+use crate::model::scripted::ScriptedModel;
 use crate::server::ConfigFile;
 use crate::sync::lock;
-use crate::testing::{Model, ScriptedModel};
 use crate::{Api, Diagnostic, Result, Skills, SkillsBuilder, Toolkit};
 
 /// Shorter values, such as a port, turn up in ordinary text by chance.

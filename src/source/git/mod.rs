@@ -12,10 +12,10 @@ use checkout::Checkout;
 use command::Scratch;
 use tokio::sync::Mutex;
 
-use super::origin::is_loopback;
 use super::{Artifact, Listing, Query, Retention, Source};
 use crate::catalog::Release;
 use crate::error::{ErrorCode, Result};
+use crate::net::is_loopback;
 use crate::skill::{Digest, Limits, ResourcePath, SkillName, too_large};
 
 /// The skills at a branch, tag or commit, fetched without history by the `git` command, with the

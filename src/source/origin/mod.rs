@@ -12,7 +12,6 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub use builder::OriginBuilder;
 use freshness::Revision;
-pub(super) use guard::is_loopback;
 use http::header::{ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, IF_MODIFIED_SINCE};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use network::{Network, Request, Response};

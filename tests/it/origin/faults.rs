@@ -127,6 +127,20 @@ async fn only_faults_that_may_pass_are_retried() {
 }
 
 #[tokio::test]
+async fn a_server_is_never_asked_again_sooner_than_it_allows() {
+    let host = Host::start().await;
+    let next_hour =
+        httpdate::fmt_http_date(std::time::SystemTime::now() + Duration::from_secs(3600));
+    for wait in ["20", &next_hour, &u64::MAX.to_string()] {
+        host.pages(INDEX, [Page::status(429).header("retry-after", wait), Page::index([])]);
+        let origin = Origin::builder(&host.url).timeout(Duration::from_secs(15)).build().unwrap();
+        let error = client(origin).build().unwrap().session("team").await.unwrap_err();
+        assert!(error.to_string().contains("asks to be left alone for"), "{error}");
+        assert_eq!(host.asked().len(), 1);
+    }
+}
+
+#[tokio::test]
 async fn a_cancelled_download_closes_its_connection() {
     let (listener, host) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Host::start().await);
     let address = listener.local_addr().unwrap().to_string();

@@ -63,7 +63,7 @@ impl Turn {
 /// real model's do. A conversation that has been compacted needs a new one.
 #[derive(Clone)]
 pub struct ScriptedModel {
-    pub(super) api: Api,
+    pub(in crate::model) api: Api,
     state: Arc<Mutex<State>>,
 }
 

@@ -1,14 +1,5 @@
 //! A model to try the loop on: a real one where one is configured, and otherwise a scripted one.
 
-mod events;
-mod http;
-mod reader;
-mod respond;
-mod rules;
-mod scripted;
-mod secrets;
-mod seen;
-
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,9 +10,9 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use serde_json::{Value, json};
 
-use self::http::Http;
-pub use self::scripted::{ScriptedModel, Turn};
-pub use self::seen::Seen;
+use super::environment::{self, is_configured};
+use super::scripted::ScriptedModel;
+use super::sender::Sender;
 use crate::error::Result;
 use crate::middleware::Middleware;
 use crate::provider::Api;
@@ -39,7 +30,7 @@ pub struct Model {
 #[derive(Clone, Debug)]
 enum Backend {
     Scripted(ScriptedModel),
-    Http(Http),
+    Real(Sender),
 }
 
 impl Model {
@@ -51,17 +42,17 @@ impl Model {
     /// [`Api::ALL`] that the environment configures is used, or that of the maker of `name`.
     pub fn choose(api: Option<Api>, base_url: Option<&str>, name: Option<&str>) -> Result<Self> {
         let api = api.or(base_url.map(|_| Api::OpenAiChat)).unwrap_or_else(|| {
-            let configured = || Api::ALL.iter().copied().filter(|&api| http::is_configured(api));
+            let configured = || Api::ALL.iter().copied().filter(|&api| is_configured(api));
             let named = name.and_then(maker);
             match configured().find(|&api| Some(api) == named).or(configured().next()).or(named) {
                 // Most servers that imitate OpenAI have only Chat Completions.
-                Some(Api::OpenAiResponses) if http::base_url(Api::OpenAiChat).is_some() => {
+                Some(Api::OpenAiResponses) if environment::base_url(Api::OpenAiChat).is_some() => {
                     Api::OpenAiChat
                 }
                 found => found.unwrap_or(Api::Anthropic),
             }
         });
-        if base_url.is_none() && name.is_none() && !http::is_configured(api) {
+        if base_url.is_none() && name.is_none() && !is_configured(api) {
             return Ok(ScriptedModel::skill_reader(api).into());
         }
         let name = name.unwrap_or(match api {
@@ -70,15 +61,15 @@ impl Model {
             Api::BedrockConverse => "global.anthropic.claude-haiku-4-5-20251001-v1:0",
             Api::Gemini => "gemini-flash-latest",
         });
-        Ok(Self { api, name: name.into(), backend: Backend::Http(Http::new(api, base_url)?) })
+        Ok(Self { api, name: name.into(), backend: Backend::Real(Sender::new(api, base_url)?) })
     }
 
     /// Gives up on a request whose response isn't complete after this long, streamed or not.
     /// The default is ten minutes, as in the providers' SDKs.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        if let Backend::Http(http) = &mut self.backend {
-            http.timeout = timeout;
+        if let Backend::Real(sender) = &mut self.backend {
+            sender.timeout = timeout;
         }
         self
     }
@@ -121,7 +112,7 @@ impl Model {
     pub fn send(&self, body: Arc<Value>) -> BoxFuture<'static, Result<Value>> {
         match &self.backend {
             Backend::Scripted(model) => model.send(body).boxed(),
-            Backend::Http(http) => http.send(&self.name, &body).boxed(),
+            Backend::Real(sender) => sender.send(&self.name, &body).boxed(),
         }
     }
 
@@ -132,7 +123,7 @@ impl Model {
     ) -> BoxFuture<'static, Result<BoxStream<'static, Result<Bytes>>>> {
         match &self.backend {
             Backend::Scripted(model) => model.stream(body).boxed(),
-            Backend::Http(http) => http.post(&self.name, &body, true).boxed(),
+            Backend::Real(sender) => sender.post(&self.name, &body, true).boxed(),
         }
     }
 }
@@ -153,7 +144,7 @@ impl fmt::Display for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.backend {
             Backend::Scripted(_) => write!(f, "a scripted model, not a real one ({})", self.api),
-            Backend::Http(http) => write!(f, "{} at {http} ({})", self.name, self.api),
+            Backend::Real(sender) => write!(f, "{} at {sender} ({})", self.name, self.api),
         }
     }
 }
