@@ -2,11 +2,13 @@
 //! reaches it from another machine without the token.
 
 use std::fmt;
+use std::future::pending;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
+use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use http::StatusCode;
 use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
@@ -16,6 +18,7 @@ use tokio::net::TcpListener;
 
 use super::Handler;
 use crate::error::{ErrorCode, Result};
+use crate::net::server::{Backlog, Bounds};
 use crate::skill::Digest;
 
 const LOOPBACK_ORIGINS: [&str; 3] = ["http://localhost:*", "http://127.0.0.1:*", "http://[::1]:*"];
@@ -75,7 +78,9 @@ impl Http {
             }
             service.handle(request).await.into_response()
         };
-        let router = Router::new().route("/mcp", axum::routing::any(answer));
+        let router = Router::new()
+            .route("/mcp", axum::routing::any(answer))
+            .layer(from_fn_with_state(Backlog::default(), Backlog::share));
 
         let failed = |error| ErrorCode::Io.error(error).at(address);
         let listener = TcpListener::bind(address).await.map_err(failed)?;
@@ -123,6 +128,7 @@ impl Listening {
 
     /// Answers requests until it is dropped.
     pub async fn serve(self) -> Result<()> {
-        axum::serve(self.listener, self.router).await.map_err(|error| ErrorCode::Io.error(error))
+        Bounds::default().serve(self.listener, self.router, pending()).await;
+        Ok(())
     }
 }

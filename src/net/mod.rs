@@ -2,6 +2,8 @@
 
 #[cfg(feature = "http")]
 pub(crate) mod client;
+#[cfg(any(feature = "server", feature = "mcp"))]
+pub(crate) mod server;
 
 use url::{Host, Url};
 

@@ -1,6 +1,7 @@
 //! Any session's skills as a live origin: each request for the index sees the sources as they are.
 
 use std::collections::{HashMap, HashSet};
+use std::future::pending;
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
@@ -8,24 +9,23 @@ use axum::extract::{Path, Request, State};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::serve::ListenerExt;
 use bytes::Bytes;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use http::{HeaderMap, StatusCode};
-use lru::LruCache;
 use tokio::net::TcpListener;
 use tokio::time::Instant;
 
 use super::host;
 use crate::catalog::{Entry, index};
 use crate::error::{Diagnostic, Error, ErrorCode, Result, Severity};
+use crate::net::server::{Bounds, Recent};
 use crate::publish::{Packed, Packer, Site};
 use crate::session::{Session, SessionBuilder};
 use crate::skill::Digest;
-use crate::sync::{blocking, lock, lru};
+use crate::sync::{blocking, lock};
 
-/// How many replaced artifacts stay available to sessions that opened before an edit.
-const MAX_RETIRED: usize = 256;
+/// How much of the replaced artifacts stays available to sessions that opened before an edit.
+const RETIRED_BYTES: usize = 64 << 20;
 
 /// Serves the skills that `session` opens on, until the future is dropped. It asks for no
 /// credentials. On a loopback address it answers only requests that are addressed to one.
@@ -37,7 +37,7 @@ pub async fn serve_origin(
     report: impl Fn(&Diagnostic) + Send + Sync + 'static,
 ) -> Result<()> {
     let failed = |error| ErrorCode::Io.error(error);
-    let artifacts = Artifacts { current: HashMap::new(), retired: lru(MAX_RETIRED) };
+    let artifacts = Artifacts { current: HashMap::new(), retired: Recent::new(RETIRED_BYTES) };
     let (packer, latest, faults) = Default::default();
     let (artifacts, report) = (Mutex::new(artifacts), Box::new(report));
     let origin = Arc::new(Live { session, packer, latest, artifacts, report, faults });
@@ -48,8 +48,8 @@ pub async fn serve_origin(
     if listener.local_addr().map_err(failed)?.ip().is_loopback() {
         router = router.layer(middleware::from_fn(refuse_other_hosts));
     }
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    axum::serve(listener, router).await.map_err(failed)
+    Bounds::default().serve(listener, router, pending()).await;
+    Ok(())
 }
 
 struct Live {
@@ -76,7 +76,7 @@ struct Index {
 
 struct Artifacts {
     current: HashMap<String, Arc<Packed>>,
-    retired: LruCache<String, Arc<Packed>>,
+    retired: Recent<String, Arc<Packed>>,
 }
 
 impl Live {
@@ -112,7 +112,8 @@ impl Live {
         let mut artifacts = lock(&self.artifacts);
         for (name, packed) in std::mem::replace(&mut artifacts.current, current) {
             if !artifacts.current.contains_key(&name) {
-                artifacts.retired.put(name, packed);
+                let bytes = packed.bytes.len();
+                artifacts.retired.put(name, packed, bytes);
             }
         }
         Ok(index)
@@ -136,7 +137,7 @@ impl Live {
 
     fn artifact(&self, name: &str) -> Option<Arc<Packed>> {
         let artifacts = lock(&self.artifacts);
-        artifacts.current.get(name).or(artifacts.retired.peek(name)).cloned()
+        artifacts.current.get(name).or(artifacts.retired.get(name)).cloned()
     }
 }
 

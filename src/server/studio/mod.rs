@@ -15,6 +15,7 @@ mod workspace;
 mod write;
 
 use std::fmt;
+use std::future::pending;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -27,6 +28,7 @@ use tokio::net::TcpListener;
 use self::guard::Token;
 use self::workspace::Workspace;
 use crate::model::Model;
+use crate::net::server::Bounds;
 use crate::{ErrorCode, Result, Skills, SkillsBuilder};
 
 /// The most that a request may carry, an upload included.
@@ -69,7 +71,8 @@ impl Studio {
 
     /// Answers requests until it is dropped.
     pub async fn serve(self) -> Result<()> {
-        axum::serve(self.listener, self.router).await.map_err(|error| ErrorCode::Io.error(error))
+        Bounds::default().serve(self.listener, self.router, pending()).await;
+        Ok(())
     }
 }
 

@@ -1,0 +1,42 @@
+//! What a server keeps for clients that are a little behind: the latest values, up to a size.
+
+use std::borrow::Borrow;
+use std::hash::Hash;
+
+use lru::LruCache;
+
+/// Charged for each value, so that tiny ones are bounded too.
+const OVERHEAD: usize = 1 << 10;
+
+pub(crate) struct Recent<K, V> {
+    values: LruCache<K, (V, usize)>,
+    bytes: usize,
+    capacity: usize,
+}
+
+impl<K: Hash + Eq, V> Recent<K, V> {
+    pub(crate) fn new(capacity: usize) -> Self {
+        Self { values: LruCache::unbounded(), bytes: 0, capacity }
+    }
+
+    pub(crate) fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<&V>
+    where
+        K: Borrow<Q>,
+    {
+        self.values.peek(key).map(|(value, _)| value)
+    }
+
+    /// Forgets the oldest to make room. The latest stays, whatever its size.
+    pub(crate) fn put(&mut self, key: K, value: V, bytes: usize) {
+        self.bytes += bytes + OVERHEAD;
+        if let Some((_, replaced)) = self.values.put(key, (value, bytes + OVERHEAD)) {
+            self.bytes -= replaced;
+        }
+        while self.bytes > self.capacity
+            && self.values.len() > 1
+            && let Some((_, (_, freed))) = self.values.pop_lru()
+        {
+            self.bytes -= freed;
+        }
+    }
+}
