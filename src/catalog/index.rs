@@ -105,6 +105,7 @@ pub(crate) fn parse(bytes: &[u8], url: &Url, allow_unverified: bool) -> Result<I
 }
 
 /// The files of a version 0.1 release, each with its URL.
+#[cfg(feature = "http")]
 pub(crate) fn loose_files(release: &Url) -> Option<Vec<(ResourcePath, Url)>> {
     let listed = url::form_urlencoded::parse(release.fragment()?.as_bytes());
     let locate = |(_, path): (_, std::borrow::Cow<'_, str>)| {

@@ -17,7 +17,7 @@ use tokio::time::Instant;
 
 use super::host;
 use crate::catalog::{Entry, index};
-use crate::error::{Diagnostic, Error, ErrorCode, Result, Severity};
+use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::net::server::{Bounds, Recent};
 use crate::publish::{Packed, Packer, Site};
 use crate::session::{Session, SessionBuilder};
@@ -120,7 +120,7 @@ impl Live {
     }
 
     fn note(&self, findings: &[Diagnostic]) {
-        let errors = || findings.iter().filter(|finding| finding.severity == Severity::Error);
+        let errors = || findings.iter().filter(|finding| finding.is_loss());
         let known = std::mem::replace(
             &mut *lock(&self.faults),
             errors().map(ToString::to_string).collect(),
