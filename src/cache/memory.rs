@@ -1,7 +1,7 @@
 //! Unpacked skills in memory: one copy per digest, bounded by bytes, never evicted while pinned.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use lru::LruCache;
 
@@ -35,7 +35,8 @@ struct Resident {
 pub(crate) struct Pin {
     pub bundle: Arc<Bundle>,
     memory: Arc<Memory>,
-    _lease: Lease,
+    /// Taken outside the memory's lock, since a backend may touch the disk for it.
+    lease: OnceLock<Lease>,
 }
 
 impl Memory {
@@ -49,8 +50,12 @@ impl Memory {
         digest: Digest,
         lease: impl FnOnce() -> Lease,
     ) -> Option<Arc<Pin>> {
-        let State { residents, idle, .. } = &mut *lock(&self.state);
-        Some(self.pin(residents.get_mut(&digest)?, idle, lease))
+        let mut state = lock(&self.state);
+        let State { residents, idle, .. } = &mut *state;
+        let pin = self.pin(residents.get_mut(&digest)?, idle);
+        drop(state);
+        pin.lease.get_or_init(lease);
+        Some(pin)
     }
 
     pub(crate) fn insert(
@@ -65,21 +70,18 @@ impl Memory {
             *bytes += size;
             Resident { bundle: Arc::new(bundle), size, pin: Weak::new() }
         });
-        let pin = self.pin(resident, idle, lease);
+        let pin = self.pin(resident, idle);
         state.shrink_to(self.capacity);
+        drop(state);
+        pin.lease.get_or_init(lease);
         pin
     }
 
-    fn pin(
-        self: &Arc<Self>,
-        resident: &mut Resident,
-        idle: &mut LruCache<Digest, ()>,
-        lease: impl FnOnce() -> Lease,
-    ) -> Arc<Pin> {
+    fn pin(self: &Arc<Self>, resident: &mut Resident, idle: &mut LruCache<Digest, ()>) -> Arc<Pin> {
         resident.pin.upgrade().unwrap_or_else(|| {
             let bundle = resident.bundle.clone();
             idle.pop(&bundle.digest);
-            let pin = Arc::new(Pin { bundle, memory: self.clone(), _lease: lease() });
+            let pin = Arc::new(Pin { bundle, memory: self.clone(), lease: OnceLock::new() });
             resident.pin = Arc::downgrade(&pin);
             pin
         })

@@ -43,22 +43,23 @@ impl Default for Pins {
 }
 
 impl Pins {
-    /// Takes over a file that was just read or written, for the pin that usually follows.
+    /// Takes over a file that was just read or written, for the pin that usually follows. It may
+    /// wait, so it isn't for the async threads.
     pub(super) fn opened(&self, digest: Digest, file: File, credit: impl FnOnce(&File)) {
         credit(&file);
+        let is_locked = self.holds(digest) && wait_to_share(&file);
         let mut state = lock(&self.0);
         let has_room = state.held.len() <= MAX_LOCKED;
         let handle = Handle { file, credited: Instant::now() };
         match state.held.get_mut(&digest) {
-            Some((_, held)) if has_room && share(&handle.file) => {
-                *held = Some(handle);
-            }
+            Some((_, held)) if has_room && is_locked => *held = Some(handle),
             Some(_) => {}
             None if handle.file.unlock().is_ok() => drop(state.idle.put(digest, handle)),
             None => {}
         }
     }
 
+    /// Never waits: if another process has the file to itself just now, a thread does.
     pub(super) fn pin(
         self: &Arc<Self>,
         digest: Digest,
@@ -68,18 +69,29 @@ impl Pins {
         let mut state = lock(&self.0);
         let State { held, idle } = &mut *state;
         let has_room = held.len() < MAX_LOCKED;
-        let (leases, handle) = held.entry(digest).or_default();
+        let (leases, slot) = held.entry(digest).or_default();
         *leases += 1;
         if *leases == 1 && has_room {
-            let locked = |handle: &Handle| share(&handle.file);
-            let (now, mut is_new) = (Instant::now(), false);
-            *handle = idle.pop(&digest).filter(|h| locked(h) && is_linked(&h.file)).or_else(|| {
-                is_new = true;
-                Some(Handle { file: open()?, credited: now }).filter(locked)
-            });
-            if let Some(handle) = handle.as_mut().filter(|h| is_new || now > h.credited + ONE_USE) {
-                credit(&handle.file);
-                handle.credited = now;
+            let is_usable =
+                |old: &Handle| old.file.try_lock_shared().is_ok() && is_linked(&old.file);
+            let now = Instant::now();
+            if let Some(mut handle) = idle.pop(&digest).filter(is_usable) {
+                if now > handle.credited + ONE_USE {
+                    credit(&handle.file);
+                    handle.credited = now;
+                }
+                *slot = Some(handle);
+            } else if let Some(file) = open() {
+                credit(&file);
+                match file.try_lock_shared() {
+                    Ok(()) => *slot = Some(Handle { file, credited: now }),
+                    Err(TryLockError::WouldBlock) => {
+                        let pins = self.clone();
+                        let wait = move || pins.opened(digest, file, |_| {});
+                        std::thread::Builder::new().spawn(wait).ok();
+                    }
+                    Err(TryLockError::Error(_)) => {}
+                }
             }
         }
         Lease::new(Held(self.clone(), digest))
@@ -111,10 +123,10 @@ impl Drop for Held {
 
 /// Takes a shared lock. Whoever counts pins or prunes has the file to itself for microseconds, which
 /// mustn't cost the pin; but a process that was stopped just then mustn't hold this one up.
-fn share(file: &File) -> bool {
-    for _ in 0..100 {
+fn wait_to_share(file: &File) -> bool {
+    for _ in 0..500 {
         match file.try_lock_shared() {
-            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_micros(500)),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
             outcome => return outcome.is_ok(),
         }
     }

@@ -126,3 +126,21 @@ async fn only_leftovers_that_are_old_and_unused_are_reclaimed() {
     disk.prune(None).await.unwrap();
     assert_eq!(files(&tree, "tmp"), [busy, new]);
 }
+
+#[tokio::test]
+async fn a_pin_does_not_wait_for_another_process_and_holds_once_that_lets_go() {
+    let tree = Tree::new();
+    let disk = Disk::new(tree.root());
+    let Key::Artifact(digest) = put(&disk, 0).await else { unreachable!() };
+    let other = File::open(&files(&tree, "artifacts")[0]).unwrap();
+    other.lock().unwrap();
+    let _lease = disk.pin(digest);
+    other.unlock().unwrap();
+
+    let is_pinned = async {
+        while Disk::new(tree.root()).usage().await.unwrap().pinned == 0 {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(10), is_pinned).await.expect("the pin was given up");
+}
