@@ -76,6 +76,14 @@ impl Catalog {
         self.lookup(name).map(|entry| &**entry)
     }
 
+    /// The SKILL.md on this machine that has `name` before any other skill, even if it doesn't load.
+    pub fn local_file(&self, name: &str) -> Option<&str> {
+        if let Some(entry) = self.get(name) {
+            return entry.file.as_deref();
+        }
+        self.gaps.failed.get(&SkillName::normalise(name)?)?.1.why.file.as_deref()
+    }
+
     /// Why skills were skipped or shadowed, and where they depart from the specification.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings

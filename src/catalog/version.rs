@@ -53,7 +53,19 @@ impl fmt::Display for Range {
     }
 }
 
-/// Authors write `1` and `1.2` as often as `1.2.0`.
+/// Authors write `1` and `1.2` as often as `1.2.0`, and so `1.2-beta` too. A date such as
+/// `2026-01-15` is no version.
 pub(crate) fn parse(version: &str) -> Option<Version> {
-    ["", ".0", ".0.0"].iter().find_map(|rest| Version::parse(format!("{version}{rest}")).ok())
+    let (numbers, tag) = version.split_at(version.find(['-', '+']).unwrap_or(version.len()));
+    let missing = match (numbers.matches('.').count(), tag) {
+        (0, "") => ".0.0",
+        (1, _) => ".0",
+        _ => "",
+    };
+    Version::parse(format!("{numbers}{missing}{tag}")).ok()
+}
+
+/// Whether it is a version such as `2.0.0-canary.1`, which is had only by asking for it.
+pub(crate) fn is_prerelease(version: Option<&str>) -> bool {
+    version.and_then(parse).is_some_and(|version| version.is_prerelease())
 }

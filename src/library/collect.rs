@@ -10,8 +10,8 @@ use std::time::{Duration, SystemTime};
 use futures_util::{TryStreamExt, stream};
 use serde::Serialize;
 
-use super::index::{self, Index, Row};
-use super::{CONCURRENCY, Library};
+use super::index::{Index, Row};
+use super::{CONCURRENCY, Library, history};
 use crate::error::Result;
 
 /// What [`Library::collect`] spares. Revisions that are still on offer are always spared.
@@ -45,7 +45,7 @@ impl Retain {
     fn trim(&self, index: &mut Index) -> usize {
         let mut dropped = 0;
         index.skills.retain(|_, rows| {
-            let spared = if index::offered(rows).next().is_some() { self.revisions } else { 0 };
+            let spared = if history::current(rows).is_some() { self.revisions } else { 0 };
             let withdrawn = rows.iter().filter(|row| !row.is_offered()).count();
             let (mut surplus, before) = (withdrawn.saturating_sub(spared), rows.len());
             rows.retain(|row| {

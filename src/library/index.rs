@@ -23,7 +23,7 @@ const FORMAT: u32 = 1;
 pub(super) struct Index {
     /// How many collections there have been.
     pub generation: u64,
-    /// Each skill's revisions, oldest first. The last that isn't withdrawn is the current one.
+    /// Each skill's revisions, oldest first.
     pub skills: BTreeMap<SkillName, Vec<Row>>,
 }
 
@@ -98,48 +98,6 @@ impl Index {
             ErrorCode::SkillNotFound.error(message)
         })
     }
-
-    /// Makes `row` the current revision. It takes the place of the one with its version, and of one
-    /// without a version, which nothing could select any more.
-    pub(super) fn add(&mut self, name: &SkillName, row: Row) {
-        let now = Millis::now();
-        let rows = self.skills.entry(name.clone()).or_default();
-        for old in rows.iter_mut().filter(|old| old.is_offered()) {
-            if old.version.as_ref().is_none_or(|version| row.has_version(version)) {
-                old.withdrawn = Some(now);
-            }
-        }
-        rows.push(Row { published: now, withdrawn: None, ..row });
-    }
-}
-
-/// The revisions that a catalog names, the current one first.
-pub(super) fn offered(rows: &[Row]) -> impl Iterator<Item = &Row> {
-    rows.iter().rev().filter(|row| row.is_offered())
-}
-
-/// The current revision of a skill that hasn't been removed.
-pub(super) fn current<'a>(name: &SkillName, rows: &'a [Row]) -> Result<&'a Row> {
-    offered(rows).next().ok_or_else(|| {
-        let message = format!("`{name}` has been removed; a rollback brings it back");
-        ErrorCode::SkillNotFound.error(message)
-    })
-}
-
-/// The latest revision with that digest.
-pub(super) fn revision<'a>(name: &SkillName, rows: &'a [Row], digest: Digest) -> Result<&'a Row> {
-    rows.iter().rfind(|row| row.digest == digest).ok_or_else(|| {
-        let message = format!("the history of `{name}` has no revision {digest}");
-        ErrorCode::VersionUnavailable.error(message)
-    })
-}
-
-/// If the skill has been removed, the versions before `row` that were withdrawn in the same write.
-pub(super) fn removed_with(rows: &[Row], row: &Row) -> Vec<Row> {
-    let earlier = rows.iter().take_while(|other| !std::ptr::eq(*other, row));
-    let is_removed = offered(rows).next().is_none();
-    let went_along = |other: &&Row| other.version.is_some() && other.withdrawn == row.withdrawn;
-    earlier.filter(|other| is_removed && went_along(other)).cloned().collect()
 }
 
 impl Row {
@@ -149,6 +107,16 @@ impl Row {
 
     pub(super) fn is_offered(&self) -> bool {
         self.withdrawn.is_none()
+    }
+
+    pub(super) fn is_prerelease(&self) -> bool {
+        version::is_prerelease(self.version.as_deref())
+    }
+
+    /// Takes it off offer, and returns a copy.
+    pub(super) fn withdraw(&mut self, time: Millis) -> Self {
+        self.withdrawn = Some(time);
+        self.clone()
     }
 
     /// `1.2` and `1.2.0` are one version.
@@ -162,6 +130,10 @@ impl Row {
 impl Millis {
     pub(super) fn now() -> Self {
         Self(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64)
+    }
+
+    pub(super) fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod collect;
 mod draft;
+mod history;
 mod index;
 mod read;
 mod review;
@@ -32,7 +33,7 @@ pub use store::{BlobId, Directory, IndexRead, Store};
 pub use upload::Upload;
 pub use write::{Outcome, Published};
 
-use crate::error::{ErrorCode, Result};
+use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::skill::{Digest, SkillName};
 
 /// Skills in a [`Store`], with their history. It is a [`Source`](crate::source::Source), and a
@@ -61,6 +62,8 @@ pub struct Library {
     turn: Arc<tokio::sync::Mutex<()>>,
     /// The current revisions that a write depends on.
     expected: Arc<[(SkillName, Option<Digest>)]>,
+    /// Why the latest write may not outlast a crash of the server.
+    risk: Arc<Mutex<Option<Diagnostic>>>,
 }
 
 /// How many blobs are on their way to or from a store at once.
@@ -69,8 +72,15 @@ const CONCURRENCY: usize = 16;
 impl Library {
     /// The store isn't contacted until it is needed.
     pub fn new(store: impl Store) -> Self {
-        let (seen, turn, expected) = Default::default();
-        Self { store: Arc::new(store), timeout: Duration::from_secs(30), seen, turn, expected }
+        let (seen, turn, expected, risk) = Default::default();
+        Self {
+            store: Arc::new(store),
+            timeout: Duration::from_secs(30),
+            seen,
+            turn,
+            expected,
+            risk,
+        }
     }
 
     /// How long the store has to answer each request before it counts as down: 30 seconds by default.

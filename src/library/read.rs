@@ -1,5 +1,6 @@
 //! Reading a library: as a source for sessions, and revision by revision for people.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -7,12 +8,12 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use serde::{Serialize, Serializer};
 
-use super::index::{self, Index, Row};
-use super::{Draft, IndexRead, Library};
+use super::index::{Index, Row};
+use super::{Draft, IndexRead, Library, history};
 use crate::catalog::{Entry, Release};
 use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::skill::{Bundle, Digest, Limits, SkillName, too_large};
-use crate::source::{Artifact, Listing, Query, Retention, Source};
+use crate::source::{Artifact, Listing, Query, Retention, Source, Withdrawn};
 use crate::sync::{blocking, lock};
 
 /// The revision of a library that has never been written to.
@@ -55,7 +56,7 @@ pub struct Revision {
 pub enum Status {
     /// The skill's name alone selects it.
     Current,
-    /// A version range can select it.
+    /// A version range can select it. It is an earlier version, or a prerelease.
     Available,
     /// It was replaced or removed. Sessions that already name it can still fetch it.
     Withdrawn,
@@ -76,30 +77,19 @@ fn rfc3339<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::
 impl Library {
     /// The current revision of each skill, in name order.
     pub async fn skills(&self) -> Result<Vec<Revision>> {
-        self.latest(|rows| index::offered(rows).next().map(|row| (row, Status::Current))).await
+        self.latest(history::current, Status::Current).await
     }
 
     /// Each removed skill that a rollback can still bring back, as it was when it was removed.
     pub async fn removed(&self) -> Result<Vec<Revision>> {
-        self.latest(|rows| match index::offered(rows).next() {
-            Some(_) => None,
-            None => Some((rows.iter().max_by_key(|row| row.withdrawn)?, Status::Withdrawn)),
-        })
-        .await
+        self.latest(history::last_current, Status::Withdrawn).await
     }
 
     /// A skill's revisions, newest first. A removed skill keeps them until it is collected.
     pub async fn history(&self, name: &str) -> Result<Vec<Revision>> {
         let seen = self.load().await?;
         let (name, rows) = seen.index.find(name)?;
-        let mut next_offered = Status::Current;
-        let describe = |row: &Row| match row.is_offered() {
-            true => {
-                Revision::new(name, row, std::mem::replace(&mut next_offered, Status::Available))
-            }
-            false => Revision::new(name, row, Status::Withdrawn),
-        };
-        Ok(rows.iter().rev().map(describe).collect())
+        Ok(history::describe(name, rows).collect())
     }
 
     /// The verified files of a skill's current revision, or of the one with `digest`.
@@ -107,8 +97,8 @@ impl Library {
         let seen = self.load().await?;
         let (name, rows) = seen.index.find(name)?;
         let row = match digest {
-            Some(digest) => index::revision(name, rows, digest)?,
-            None => index::current(name, rows)?,
+            Some(digest) => history::revision(name, rows, digest)?,
+            None => history::live(name, rows)?,
         };
         let (name, digest, limits) = (name.clone(), row.digest, Limits::default());
         let artifact = self.artifact(name.as_str(), digest, &limits).await?;
@@ -116,11 +106,15 @@ impl Library {
         Ok(Draft { name, base: digest, files: bundle.files })
     }
 
-    async fn latest(&self, pick: fn(&[Row]) -> Option<(&Row, Status)>) -> Result<Vec<Revision>> {
+    async fn latest(
+        &self,
+        pick: fn(&[Row]) -> Option<&Row>,
+        status: Status,
+    ) -> Result<Vec<Revision>> {
         let seen = self.load().await?;
         let skills = seen.index.skills.iter();
         let picked = skills.filter_map(|(name, rows)| Some((name, pick(rows)?)));
-        Ok(picked.map(|(name, (row, status))| Revision::new(name, row, status)).collect())
+        Ok(picked.map(|(name, row)| Revision::new(name, row, status)).collect())
     }
 
     /// The index as the store has it now.
@@ -160,7 +154,7 @@ impl Library {
     async fn artifact(&self, name: &str, digest: Digest, limits: &Limits) -> Result<Bytes> {
         let get = async |seen: Seen| {
             let found = seen.index.find(name);
-            match found.and_then(|(name, rows)| index::revision(name, rows, digest)) {
+            match found.and_then(|(name, rows)| history::revision(name, rows, digest)) {
                 Ok(row) if row.size > limits.artifact_bytes => {
                     Err(too_large(format_args!("`{name}`"), limits.artifact_bytes))
                 }
@@ -202,14 +196,24 @@ impl Source for Library {
             Some(known) => self.load_unless(Some(known), query.limits).await?,
             None => Some(self.load_within(query.limits).await?),
         };
+        let had_index = query.known.is_some_and(|known| known != EMPTY);
+        if had_index && seen.as_ref().is_some_and(|seen| seen.tag.is_none()) {
+            // No write deletes an index, so this is a lost volume or a flushed server.
+            let message = "the library is gone; restore it, or push a skill to start a new one";
+            return Err(ErrorCode::OriginUnavailable.error(message).at(self.store.location()));
+        }
         let revision = seen.as_ref().map_or(query.known, |seen| seen.tag.as_deref());
         let revision = revision.unwrap_or(EMPTY).to_owned();
         let listing = match seen.filter(|_| query.known != Some(&revision)) {
             Some(seen) => {
                 let warnings = seen.tag.is_none().then(|| self.unwritten()).into_iter().collect();
-                let entries =
-                    blocking(move || Ok(seen.index.skills.iter().filter_map(entry).collect()));
-                Listing::new(revision, entries.await?, warnings)
+                blocking(move || {
+                    let skills = &seen.index.skills;
+                    let entries = skills.iter().filter_map(entry).collect();
+                    let withdrawn = skills.iter().flat_map(withdrawn).collect();
+                    Ok(Listing { withdrawn, ..Listing::new(revision, entries, warnings) })
+                })
+                .await?
             }
             None => Listing::unchanged(revision),
         };
@@ -229,11 +233,20 @@ fn entry((name, rows): (&SkillName, &Vec<Row>)) -> Option<Entry> {
         version: row.version.clone(),
         ..Release::new(name.as_str(), Some(row.digest))
     };
-    let mut offered = index::offered(rows);
-    let current = offered.next()?;
+    let current = history::current(rows)?;
+    let others = history::offered(rows).filter(|row| row.digest != current.digest);
     Some(Entry {
         hidden: current.hidden,
-        history: offered.map(release).collect(),
+        history: others.map(release).collect(),
         ..Entry::new(name.clone(), &current.description, release(current))
     })
+}
+
+/// Each version that is no longer on offer, and the name itself if none is.
+fn withdrawn((name, rows): (&SkillName, &Vec<Row>)) -> Vec<Withdrawn> {
+    let mut seen: HashSet<_> = history::offered(rows).map(|row| &row.version).collect();
+    let whole = seen.is_empty().then_some(None);
+    let gone = rows.iter().filter(|row| row.version.is_some() && seen.insert(&row.version));
+    let versions = whole.into_iter().chain(gone.map(|row| row.version.clone()));
+    versions.map(|version| Withdrawn::new(name.clone(), version)).collect()
 }

@@ -10,12 +10,12 @@ use bytes::Bytes;
 use futures_util::{TryStreamExt, stream};
 use serde::Serialize;
 
-use super::index::{self, Index, Millis, Row};
+use super::index::{Index, Row};
 use super::upload::Packed;
-use super::{BlobId, CONCURRENCY, Draft, Library, Revision, Status, Upload};
-use crate::error::{ErrorCode, Result};
+use super::{BlobId, CONCURRENCY, Draft, Library, Revision, Status, Upload, history};
+use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::skill::{Digest, SkillName};
-use crate::sync::blocking;
+use crate::sync::{blocking, lock};
 
 /// How many races one write may lose. The pauses between them add up to minutes.
 const MAX_ATTEMPTS: u32 = 200;
@@ -25,11 +25,14 @@ const MAX_PAUSE: Duration = Duration::from_secs(2);
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Published {
-    /// Its current revision after the write.
+    /// The revision that was written. It is the current one, unless it is a prerelease.
     #[serde(flatten)]
     pub revision: Revision,
     /// How that came about.
     pub outcome: Outcome,
+    /// The later revisions that a rollback withdrew.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub withdrawn: Vec<Revision>,
 }
 
 /// How a write changed a skill.
@@ -39,7 +42,7 @@ pub struct Published {
 pub enum Outcome {
     /// It wasn't on offer before.
     Added,
-    /// It has a new current revision.
+    /// It has a new revision, or offers others than before.
     Updated,
     /// It already had these files.
     Unchanged,
@@ -60,7 +63,8 @@ struct Blob {
 
 impl Library {
     /// Publishes every skill of `upload` in one write, or none if it has an error. Each becomes the
-    /// current revision of its name, and earlier versions stay available to version ranges.
+    /// current revision of its name, and earlier versions stay available to version ranges. A
+    /// prerelease is only available, unless the skill has nothing else on offer.
     pub async fn publish(&self, upload: &Upload) -> Result<Vec<Published>> {
         upload.check()?;
         let upload = upload.clone();
@@ -71,20 +75,20 @@ impl Library {
     }
 
     /// Publishes an edited skill. If the revision that it was read from is no longer the current
-    /// one, that is a [`Conflict`](ErrorCode::Conflict) and nothing changes.
+    /// one or a prerelease on offer, that is a [`Conflict`](ErrorCode::Conflict) and nothing changes.
     pub async fn edit(&self, draft: &Draft) -> Result<Published> {
         let upload = Upload::draft(draft).await?;
         upload.check()?;
         let (name, base) = (draft.name.clone(), draft.base);
         self.commit(move |change| {
             let packed = &upload.skills[&name];
-            let what = match change.current(&name) {
-                Some(now) if now.digest == base || now.content == packed.row.content => {
-                    return change.publish(&name, packed);
-                }
-                Some(_) => "changed",
-                None => "removed",
-            };
+            let rows = change.rows(&name);
+            let prereleases = history::offered(rows).filter(|row| row.is_prerelease());
+            let is_base = |row: &Row| row.digest == base || row.content == packed.row.content;
+            if history::current(rows).into_iter().chain(prereleases).any(is_base) {
+                return change.publish(&name, packed);
+            }
+            let what = if history::current(rows).is_some() { "changed" } else { "removed" };
             let message = format!("`{name}` was {what} after this edit began; read it again");
             Err(ErrorCode::Conflict.error(message))
         })
@@ -93,27 +97,26 @@ impl Library {
 
     /// Withdraws `NAME`, or only `NAME@VERSION`, and returns the revisions concerned. They stay in
     /// the history, and within reach of sessions that name them, until they are collected.
+    ///
+    /// It refuses to leave only prereleases, one of which would then be current.
     pub async fn remove(&self, skill: &str) -> Result<Vec<Revision>> {
         let (name, version) = skill.split_once('@').map_or((skill, None), |(n, v)| (n, Some(v)));
         let (name, version) = (name.to_owned(), version.map(|version| version.trim().to_owned()));
         self.commit(move |change| change.remove(&name, version.as_deref())).await
     }
 
-    /// Makes an earlier revision the current one again. A removed skill comes back with the earlier
-    /// versions that were removed with it. Higher versions stay available to version ranges.
+    /// Makes an earlier revision the current one again, and withdraws those that came after it, so
+    /// that no version range selects them either. A removed skill comes back with the earlier
+    /// versions that were removed with it. A prerelease replaces only later prereleases.
     pub async fn rollback(&self, name: &str, digest: Digest) -> Result<Published> {
         let name = name.to_owned();
-        self.commit(move |change| {
-            let (name, rows) = change.index.find(&name)?;
-            let row = index::revision(name, rows, digest)?;
-            let companions = index::removed_with(rows, row);
-            let (name, row) = (name.clone(), row.clone());
-            let outcome = (!companions.is_empty()).then_some(Outcome::Added);
-            companions.into_iter().for_each(|earlier| change.index.add(&name, earlier));
-            let published = change.make_current(&name, row)?;
-            Ok(Published { outcome: outcome.unwrap_or(published.outcome), ..published })
-        })
-        .await
+        self.commit(move |change| change.rollback(&name, digest)).await
+    }
+
+    /// Why the latest write through this library may not outlast a crash of its server, if there
+    /// is a reason. It is logged too.
+    pub fn durability_warning(&self) -> Option<Diagnostic> {
+        lock(&self.risk).clone()
     }
 
     pub(super) async fn commit<T: Send + 'static>(
@@ -146,6 +149,7 @@ impl Library {
             cost += storing.elapsed();
             let Some(encoded) = encoded else { return Ok(answer) };
             if self.ask(self.store.swap_index(seen.tag.as_deref(), encoded)).await? {
+                self.flush().await;
                 return Ok(answer);
             }
 
@@ -156,11 +160,22 @@ impl Library {
             seen = self.load().await?;
             // A swap whose answer was lost is refused when it is sent again, though it took effect.
             if *seen.index == index {
+                self.flush().await;
                 return Ok(answer);
             }
         }
         let message = "other writers kept changing the library, so this write was not made";
         Err(ErrorCode::Conflict.error(message).at(self.store.location()))
+    }
+
+    /// The write has been made and readers see it, so a failure here is only a warning.
+    async fn flush(&self) {
+        let risk = self.ask(self.store.flush()).await.err().map(|error| {
+            let message = format!("a crash of the server could lose this write: {error}");
+            tracing::warn!(code = "write_not_durable", "{message}");
+            Diagnostic::warning("write_not_durable", message)
+        });
+        *lock(&self.risk) = risk;
     }
 
     async fn store_blob(&self, Blob { id, bytes, is_known }: Blob) -> Result<()> {
@@ -177,53 +192,87 @@ impl Change {
     }
 
     pub(super) fn current(&self, name: &SkillName) -> Option<&Row> {
-        index::offered(self.index.skills.get(name)?).next()
+        history::current(self.rows(name))
+    }
+
+    fn rows(&self, name: &SkillName) -> &[Row] {
+        self.index.skills.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    fn rows_mut(&mut self, name: &SkillName) -> &mut Vec<Row> {
+        self.index.skills.entry(name.clone()).or_default()
     }
 
     /// Files that the history already has keep their artifact, and so their digest.
     pub(super) fn publish(&mut self, name: &SkillName, packed: &Packed) -> Result<Published> {
-        let mut history = self.index.skills.get(name).into_iter().flatten();
-        let known = history.rfind(|row| row.content == packed.row.content).cloned();
+        let known = self.rows(name).iter().rfind(|row| row.content == packed.row.content).cloned();
         let is_known = known.is_some();
         let row = known
             .unwrap_or_else(|| Row { generation: self.index.generation, ..packed.row.clone() });
         if row.digest == packed.row.digest {
             self.blobs.push(Blob { id: row.blob(), bytes: packed.artifact.clone(), is_known });
         }
-        self.make_current(name, row)
+        let (rows, digest) = (self.rows_mut(name), row.digest);
+        let was_offered = history::current(rows).is_some();
+        let outcome = Outcome::of(was_offered, history::offer(rows, row));
+        Published::new(name, rows, digest, outcome)
     }
 
-    fn make_current(&mut self, name: &SkillName, row: Row) -> Result<Published> {
-        let outcome = match self.current(name) {
-            None => Outcome::Added,
-            Some(current) if current.digest == row.digest => Outcome::Unchanged,
-            Some(_) => Outcome::Updated,
-        };
-        if outcome != Outcome::Unchanged {
-            self.index.add(name, row);
-        }
-        let current = index::current(name, &self.index.skills[name])?;
-        Ok(Published { revision: Revision::new(name, current, Status::Current), outcome })
+    fn rollback(&mut self, name: &str, digest: Digest) -> Result<Published> {
+        let (name, rows) = self.index.find(name)?;
+        let (name, target) = (name.clone(), history::revision(name, rows, digest)?.clone());
+        let rows = self.rows_mut(&name);
+        let was_offered = history::current(rows).is_some();
+        history::restore(rows);
+        let is_new = history::offer(rows, target.clone());
+        let withdrawn = history::withdraw_after(rows, &target);
+        let outcome = Outcome::of(was_offered, is_new || !withdrawn.is_empty());
+        let published = Published::new(&name, rows, digest, outcome)?;
+        Ok(Published { withdrawn: as_withdrawn(&name, &withdrawn), ..published })
     }
 
     fn remove(&mut self, name: &str, version: Option<&str>) -> Result<Vec<Revision>> {
         let (name, rows) = self.index.find(name)?;
-        index::current(name, rows)?;
+        let (name, current) = (name.clone(), history::live(name, rows)?);
         let is_meant = |row: &Row| version.is_none_or(|version| row.has_version(version));
-        if !index::offered(rows).any(is_meant) {
-            let versions: Vec<_> =
-                index::offered(rows).flat_map(|r| r.version.as_deref()).collect();
-            let has = if versions.is_empty() { "no version".into() } else { versions.join(", ") };
+        let (gone, left): (Vec<_>, Vec<_>) = history::offered(rows).partition(|row| is_meant(row));
+        let versions: Vec<_> = left.iter().filter_map(|row| row.version.as_deref()).collect();
+        let has = if versions.is_empty() { "no version".into() } else { versions.join(", ") };
+        if gone.is_empty() {
             let version = version.unwrap_or_default();
             let message = format!("`{name}` has no version `{version:.80}`; it has {has}");
             return Err(ErrorCode::VersionUnavailable.error(message));
         }
-        let (name, now) = (name.clone(), Millis::now());
-        let rows = self.index.skills.get_mut(&name).into_iter().flatten().rev();
-        let withdraw = |row: &mut Row| {
-            row.withdrawn = Some(now);
-            Revision::new(&name, row, Status::Withdrawn)
-        };
-        Ok(rows.filter(|row| row.is_offered() && is_meant(row)).map(withdraw).collect())
+        let only_prereleases = !left.is_empty() && left.iter().all(|row| row.is_prerelease());
+        if only_prereleases && !current.is_prerelease() {
+            return Err(ErrorCode::Conflict.error(format_args!(
+                "every agent would then get a prerelease of `{name}`; \
+                 first remove {has}, or remove the whole skill"
+            )));
+        }
+        Ok(as_withdrawn(&name, &history::withdraw(self.rows_mut(&name), is_meant)))
     }
+}
+
+impl Published {
+    fn new(name: &SkillName, rows: &[Row], digest: Digest, outcome: Outcome) -> Result<Self> {
+        let is_current = history::live(name, rows)?.digest == digest;
+        let status = if is_current { Status::Current } else { Status::Available };
+        let revision = Revision::new(name, history::revision(name, rows, digest)?, status);
+        Ok(Self { revision, outcome, withdrawn: Vec::new() })
+    }
+}
+
+impl Outcome {
+    fn of(was_offered: bool, has_changed: bool) -> Self {
+        match (was_offered, has_changed) {
+            (false, _) => Self::Added,
+            (true, true) => Self::Updated,
+            (true, false) => Self::Unchanged,
+        }
+    }
+}
+
+fn as_withdrawn(name: &SkillName, rows: &[Row]) -> Vec<Revision> {
+    rows.iter().map(|row| Revision::new(name, row, Status::Withdrawn)).collect()
 }

@@ -82,9 +82,20 @@ impl Address {
     /// Refuses the options that are left, since a misspelt `namespace` would mean another library.
     #[cfg(any(feature = "redis", feature = "s3"))]
     pub(crate) fn no_other_options(&self, known: &str) -> Result<()> {
-        match self.query.is_empty() {
-            true => Ok(()),
-            false => Err(invalid(format_args!("it has an option other than {known}"))),
+        match self.query.first() {
+            Some(pair) => Err(Self::bad_option(pair, format_args!("is not one of {known}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Names the option of `pair` if that is a plain word. Anything else may be part of a password.
+    #[cfg(any(feature = "redis", feature = "s3", feature = "postgres"))]
+    pub(crate) fn bad_option(pair: &str, why: impl fmt::Display) -> Error {
+        let is_word =
+            |name: &str| name.chars().all(|c| c.is_ascii_alphabetic() || "-_".contains(c));
+        match pair.split_once('=') {
+            Some((name, _)) if is_word(name) => invalid(format_args!("the option `{name}` {why}")),
+            _ => invalid(format_args!("one of its options {why}")),
         }
     }
 

@@ -63,6 +63,12 @@ pub trait Store: Send + Sync + 'static {
     /// `expected` is `None`. Returns whether it did.
     async fn swap_index(&self, expected: Option<&str>, index: Bytes) -> Result<bool>;
 
+    /// Follows each swap, for a server that answers before a write is on its disk: waits until it
+    /// is. An error says why it may not be. The write stands, with a warning.
+    async fn flush(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// A blob's bytes, if it is there.
     async fn get_blob(&self, id: BlobId) -> Result<Option<Bytes>>;
 

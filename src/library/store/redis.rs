@@ -5,7 +5,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 
 use super::{BlobId, IndexRead, Store, tag_of};
-use crate::error::Result;
+use crate::catalog::version;
+use crate::error::{ErrorCode, Result};
 use crate::remote::redis::Server;
 use crate::skill::Digest;
 
@@ -13,11 +14,19 @@ const SWAP: &str = "\
 if (redis.call('HGET', KEYS[1], 'tag') or '') ~= ARGV[1] then return 0 end
 redis.call('HSET', KEYS[1], 'tag', ARGV[2], 'data', ARGV[3])
 return 1";
+/// As a script, so that in a cluster the node that has the key answers.
+const INFO: &str = "return redis.call('INFO')";
+/// The first release with `WAITAOF`.
+const CAN_WAIT: &str = "7.2";
+/// `appendfsync everysec` takes up to two seconds.
+const WAIT_MILLIS: &[u8] = b"5000";
 
 /// A library in Redis.
 #[derive(Debug)]
 pub struct Redis {
     server: Server,
+    /// Swaps have a connection of their own, since waiting for the disk holds one up.
+    writer: Server,
     index: Vec<u8>,
     blobs: Vec<u8>,
 }
@@ -29,7 +38,7 @@ impl Redis {
     pub fn new(url: &str) -> Result<Self> {
         let server = Server::new(url)?;
         let key = |name| format!("{{{}}}:{name}", server.address.namespace).into_bytes();
-        Ok(Self { index: key("index"), blobs: key("blobs"), server })
+        Ok(Self { index: key("index"), blobs: key("blobs"), writer: Server::new(url)?, server })
     }
 }
 
@@ -64,7 +73,27 @@ impl Store for Redis {
         let (expected, tag) = (expected.unwrap_or_default(), tag_of(&index));
         let args =
             [SWAP.as_bytes(), b"1", &self.index, expected.as_bytes(), tag.as_bytes(), &index];
-        self.server.run("EVAL", &args).await
+        self.writer.run("EVAL", &args).await
+    }
+
+    /// One log holds the blobs too, ahead of the swap.
+    async fn flush(&self) -> Result<()> {
+        // A user who may not ask for `INFO` may still be allowed to wait.
+        let info = self.server.run("EVAL", &[INFO.as_bytes(), b"1", &self.index]).await;
+        let info: String = info.unwrap_or_default();
+        let field = |name| info.lines().find_map(|line| line.strip_prefix(name));
+        if field("aof_enabled:") == Some("0") {
+            return Err(ErrorCode::Io.error("Redis keeps no log; set `appendonly yes`"));
+        }
+        if field("redis_version:").is_some_and(|v| version::parse(v) < version::parse(CAN_WAIT)) {
+            return Ok(());
+        }
+        match self.writer.run("WAITAOF", &[b"1", b"0", WAIT_MILLIS]).await? {
+            (1_u32, 0_u32..) => Ok(()),
+            _ => {
+                Err(ErrorCode::Io.error("Redis hasn't synced its log; set `appendfsync everysec`"))
+            }
+        }
     }
 
     async fn get_blob(&self, id: BlobId) -> Result<Option<Bytes>> {

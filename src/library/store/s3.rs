@@ -14,6 +14,7 @@ use object_store::{
     ClientConfigKey, Error as Failure, GetOptions, ObjectStore, ObjectStoreExt, PutMode,
     RetryConfig, StaticCredentialProvider, UpdateVersion,
 };
+use tokio::sync::OnceCell;
 
 use super::{BlobId, IndexRead, Store};
 use crate::error::{Error, ErrorCode, Result};
@@ -21,12 +22,16 @@ use crate::remote::{Address, CONNECT_TIMEOUT};
 use crate::skill::Digest;
 
 const FORM: &str = "[KEY:SECRET@]BUCKET[/PREFIX][?endpoint=URL&region=REGION]";
+const WRONG_TAG: &str = "\"00000000000000000000000000000000\"";
 
-/// A library in S3, or in a server that speaks its API and honours conditional writes.
+/// A library in S3, or in a server that speaks its API and honours conditional writes. One that
+/// ignores them is only read.
 pub struct S3 {
     address: Address,
     bucket: AmazonS3,
     root: Path,
+    /// Set once the server has been seen to honour conditional writes.
+    is_checked: OnceCell<()>,
 }
 
 impl S3 {
@@ -81,7 +86,40 @@ impl S3 {
         let bucket =
             builder.with_allow_http(endpoint.is_some_and(|url| url.scheme() == "http")).build();
         let bucket = bucket.map_err(|error| ErrorCode::ConfigurationInvalid.error(error))?;
-        Ok(Self { root: root.map_err(|_| address.refused(FORM))?, address, bucket })
+        let root = root.map_err(|_| address.refused(FORM))?;
+        Ok(Self { address, bucket, root, is_checked: OnceCell::new() })
+    }
+
+    /// Writes `bytes` if the object has the tag `expected`, or for `None` isn't there.
+    async fn put_if(&self, path: &Path, expected: Option<&str>, bytes: Bytes) -> Result<bool> {
+        let update = |tag: &str| UpdateVersion { e_tag: Some(tag.to_owned()), version: None };
+        let mode = expected.map(update).map_or(PutMode::Create, PutMode::Update);
+        match self.bucket.put_opts(path, bytes.into(), mode.into()).await {
+            Ok(_) => Ok(true),
+            Err(Failure::Precondition { .. } | Failure::AlreadyExists { .. }) => Ok(false),
+            Err(error) => Err(failure(error)),
+        }
+    }
+
+    /// Some servers accept a condition and ignore it, so that of two racing writers both are told
+    /// that they won. Before the first write, makes two that must be refused, to a spare object.
+    async fn check_conditions(&self) -> Result<()> {
+        let check = async || {
+            let probe = self.root.clone().join("probe");
+            let put = |expected| self.put_if(&probe, expected, Bytes::from_static(b"probe"));
+            let ignored = if put(None).await? && put(None).await? {
+                "If-None-Match"
+            } else if put(Some(WRONG_TAG)).await? {
+                "If-Match"
+            } else {
+                return Ok(());
+            };
+            Err(ErrorCode::ConfigurationInvalid.error(format_args!(
+                "the server ignores `{ignored}` on conditional writes, and would lose racing ones, \
+                 so the library was not changed; upgrade the server, or use another store"
+            )))
+        };
+        self.is_checked.get_or_try_init(check).await.copied()
     }
 
     fn index(&self) -> Path {
@@ -126,13 +164,8 @@ impl Store for S3 {
     }
 
     async fn swap_index(&self, expected: Option<&str>, index: Bytes) -> Result<bool> {
-        let update = |tag: &str| UpdateVersion { e_tag: Some(tag.to_owned()), version: None };
-        let mode = expected.map(update).map_or(PutMode::Create, PutMode::Update);
-        match self.bucket.put_opts(&self.index(), index.into(), mode.into()).await {
-            Ok(_) => Ok(true),
-            Err(Failure::Precondition { .. } | Failure::AlreadyExists { .. }) => Ok(false),
-            Err(error) => Err(failure(error)),
-        }
+        self.check_conditions().await?;
+        self.put_if(&self.index(), expected, index).await
     }
 
     async fn get_blob(&self, id: BlobId) -> Result<Option<Bytes>> {
@@ -144,6 +177,7 @@ impl Store for S3 {
     }
 
     async fn put_blob(&self, id: BlobId, bytes: Bytes) -> Result<()> {
+        self.check_conditions().await?;
         self.bucket.put(&self.blob(id), bytes.into()).await.map(drop).map_err(failure)
     }
 

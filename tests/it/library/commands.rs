@@ -70,7 +70,8 @@ fn a_skill_goes_through_versions_removal_rollback_and_collection() {
     json(&["rollback", "refunds", &two.as_str().unwrap()[7..19]]);
     assert_eq!(json(&["show", "refunds"])["digest"], two);
     let collected = json(&["collect", "--grace", "0s", "--keep", "0"]);
-    assert_eq!(collected, json!({ "revisions": 2, "blobs": 1 }));
+    assert_eq!(collected, json!({ "revisions": 1, "blobs": 0 }));
+    assert_eq!(json(&["show", "refunds@^1"])["instructions"], "One.");
     assert_eq!(json(&["show", "refunds"])["instructions"], "Two.");
 }
 
@@ -129,6 +130,13 @@ pub async fn serves_what_is_pushed(spec: &str) {
     push("2.0.0", "Two.");
     assert_eq!(show("refunds")["instructions"], "Two.");
     assert_eq!(show("refunds@^1")["instructions"], "One.");
+    push("1.1.0", "Bad.");
+    let good = &tree.json(&["history", "refunds", "--source", spec])["revisions"][1]["digest"];
+    tree.json(&["rollback", "refunds", good.as_str().unwrap(), "--source", spec]);
+    push("3.0.0-canary.1", "Canary.");
+    assert_eq!(show("refunds@^1")["instructions"], "One.");
+    assert_eq!(show("refunds")["instructions"], "Two.");
+    assert_eq!(show("refunds@^3.0.0-canary")["instructions"], "Canary.");
     tree.json(&["remove", "refunds", "--source", spec]);
     assert_eq!(tree.json(&["list", "--source", origin])["skills"], json!([]));
 }
@@ -144,13 +152,62 @@ fn a_skill_md_brings_its_own_folder_along_and_no_other() {
     assert_eq!(tree.json(&["show", "downloads"])["resources"], json!([]));
 }
 
+/// Pushes `tone` with its version as its body, and returns its digest.
+fn release(tree: &Tree, version: &str) -> String {
+    let pushed =
+        tree.file("tone.md", versioned("tone", version, version)).json(&["push", "tone.md"]);
+    pushed["skills"][0]["digest"].as_str().unwrap().to_owned()
+}
+
+fn message(answer: &Value, code: &str) -> String {
+    let mut warnings = answer["warnings"].as_array().unwrap().iter();
+    let found = warnings.find(|warning| warning["code"] == code);
+    found.unwrap_or_else(|| panic!("no {code} in {answer}"))["message"].to_string()
+}
+
 #[test]
-fn a_rollback_names_the_later_versions_that_ranges_still_select() {
+fn a_rollback_reaches_an_agent_on_a_range_and_names_what_it_withdrew() {
     let tree = Tree::new();
-    let pushed = ["1.0.0", "1.1.0"].map(|version| {
-        tree.file("tone.md", versioned("tone", version, "Hi.")).json(&["push", "tone.md"])
-    });
-    let output =
-        tree.run(&["rollback", "tone", pushed[0]["skills"][0]["digest"].as_str().unwrap()]);
-    assert!(String::from_utf8_lossy(&output.stderr).contains("can still select tone@1.1.0"));
+    tree.file("skillbelt.yaml", "agents: { bot: { skills: [tone@^1] } }");
+    let [good, _] = ["1.0.0", "1.1.0"].map(|version| release(&tree, version));
+    assert_eq!(tree.json(&["rollback", "tone", &good])["withdrawn"][0]["version"], "1.1.0");
+    assert_eq!(tree.json(&["show", "tone", "--agent", "bot"])["instructions"], "1.0.0");
+}
+
+#[test]
+fn a_change_that_the_folder_would_hide_fails_and_a_push_says_so() {
+    let tree = Tree::new();
+    let [good, _] = ["1.0.0", "1.1.0"].map(|version| release(&tree, version));
+    let before = tree.skill("skills/tone", "Local.").json(&["history", "tone"]);
+    for command in [&["rollback", "tone", &good][..], &["remove", "tone"], &["remove", "tone@1.1"]]
+    {
+        let failure = tree.failure(command);
+        assert!(
+            failure.starts_with("error[conflict]") && failure.contains("skills/tone"),
+            "{failure}"
+        );
+    }
+    assert_eq!(tree.json(&["history", "tone"]), before);
+    assert!(message(&tree.json(&["push", "tone.md"]), "skill_shadowed").contains("skills/tone"));
+
+    tree.file("skills/tone/SKILL.md", "---\nname: tone\ndescription:\n---\n");
+    assert!(tree.failure(&["remove", "tone"]).contains("skills/tone"));
+    tree.json(&["remove", "tone", "--source", "library:.skillbelt/library"]);
+    assert!(tree.failure(&["rollback", "tone", &good]).contains("skills/tone"));
+}
+
+#[test]
+fn remove_names_the_agents_that_used_the_skill_and_those_that_it_does_not_reach() {
+    let tree = Tree::new();
+    let config = "sources: { own: ./own }\nagents:\n  old: { skills: [tone@^1] }\n  \
+        new: { skills: [tone] }\n  other: { skills: [local] }\n  \
+        apart: { skills: { sourceName: [own, default] } }\n";
+    tree.file("skillbelt.yaml", config).skill("skills/local", "Hi.").skill("own/tone", "Own.");
+    for version in ["1.0.0", "1.1.0", "2.0.0"] {
+        release(&tree, version);
+    }
+    assert_eq!(tree.json(&["remove", "tone@1.1.0"])["agents"], json!(["old"]));
+    let removed = tree.json(&["remove", "tone"]);
+    assert!(message(&removed, "skill_in_use").contains("`old`, `new`"));
+    assert!(message(&removed, "skill_shadowed").contains("`apart`"));
 }

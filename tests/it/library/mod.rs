@@ -3,6 +3,8 @@
 mod commands;
 #[cfg(unix)]
 mod crashes;
+#[cfg(all(unix, feature = "full"))]
+mod durability;
 mod format;
 mod handles;
 mod outages;
@@ -18,4 +20,5 @@ mod server;
 #[cfg(all(unix, feature = "full"))]
 mod stores;
 mod uploads;
+mod versions;
 mod watched;

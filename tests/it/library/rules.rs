@@ -104,11 +104,10 @@ async fn a_version_replaces_only_itself() {
     );
 
     let reader = replica(library.clone());
-    library.rollback("tone", history[2].digest).await.unwrap();
-    assert_eq!(instructions(&reader, "tone").await.unwrap(), "One.");
+    assert_eq!(instructions(&reader, "tone@^1").await.unwrap(), "One.");
     assert_eq!(instructions(&reader, "tone@^2").await.unwrap(), "Two again.");
     let error = library.remove("tone@3").await.unwrap_err();
-    assert_eq!(error.to_string(), "`tone` has no version `3`; it has 1.0.0, 2.0");
+    assert_eq!(error.to_string(), "`tone` has no version `3`; it has 2.0, 1.0.0");
 }
 
 #[tokio::test]
@@ -253,8 +252,6 @@ async fn a_removed_skill_comes_back_with_the_versions_that_went_with_it() {
     }
     library.remove("tone@2.0.0").await.unwrap();
     library.remove("tone@4.0.0").await.unwrap();
-    // Writes are told apart by their millisecond.
-    tokio::time::sleep(Duration::from_millis(2)).await;
     library.remove("tone").await.unwrap();
     let last = library.removed().await.unwrap()[0].digest;
     assert_eq!(library.rollback("tone", last).await.unwrap().outcome, Outcome::Added);

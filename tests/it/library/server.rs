@@ -35,10 +35,14 @@ impl Server {
     }
 
     pub async fn redis_with(nodes: usize, tls: bool) -> Self {
+        Self::redis_as("redis-server", nodes, tls).await
+    }
+
+    pub async fn redis_as(program: &str, nodes: usize, tls: bool) -> Self {
         let (tree, ports) = (certified(), (0..nodes).map(|_| free_port()).collect::<Vec<_>>());
         let node = |port: &u16| {
             let mut settings = format!(
-                "redis-server --bind 127.0.0.1 --requirepass {PASSWORD} --appendonly yes \
+                "{program} --bind 127.0.0.1 --requirepass {PASSWORD} --appendonly yes \
                  --appendfsync always --appenddirname aof{port} --dbfilename {port}.rdb "
             );
             settings += &match tls {
@@ -92,10 +96,13 @@ impl Server {
         run(&mut unprivileged(
             "initdb -D data -U test --pwfile password -A scram-sha-256 --no-sync",
         ));
+        // The user `server` logs in by the certificate that has that name.
+        let rules = "hostssl all server all cert\nhost all all all scram-sha-256\n";
+        tree.file("data/pg_hba.conf", rules);
         let node = unprivileged(&format!(
             "postgres -D data -h 127.0.0.1 -p {port} -c unix_socket_directories= -c ssl=on \
              -c ssl_cert_file=../server.pem -c ssl_key_file=../server.key \
-             -c dynamic_shared_memory_type=mmap"
+             -c ssl_ca_file=../ca.pem -c dynamic_shared_memory_type=mmap"
         ));
         let url = format!("postgres://test:{ENCODED_PASSWORD}@127.0.0.1:{port}/postgres?");
         Self::spawn(tree, url, vec![node]).ready().await

@@ -163,3 +163,42 @@ async fn postgres_verifies_the_certificate_when_tls_is_required() {
     let error = read("&sslmode=require").await.unwrap_err();
     assert!(error.to_string().contains("certificate"), "{error}");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the server"]
+async fn postgres_takes_the_options_that_hosts_put_in_their_urls() {
+    let server = Server::postgres().await;
+    let url = server.url("hosted");
+    let plain = url.replace("?namespace=hosted", "");
+    let (admin, driver) = tokio_postgres::connect(&plain, tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(driver);
+    admin.batch_execute(r#"CREATE SCHEMA "My app"; CREATE USER server SUPERUSER"#).await.unwrap();
+
+    let hosted = open(&format!("{url}&pgbouncer=true&supa=base-pooler.x&schema=My%20app")).await;
+    hosted.publish(&upload("tone", "One.").await).await.unwrap();
+    assert_eq!(admin.query(r#"SELECT 1 FROM "My app".hosted_index"#, &[]).await.unwrap().len(), 1);
+    assert!(open(&url).await.skills().await.unwrap().is_empty());
+
+    let url = url.replace(&format!("test:{ENCODED_PASSWORD}"), "server") + "&schema=My%20app";
+    let root = server.tree.root().display();
+    let certified = format!("{url}&sslcert={root}/server.pem&sslkey={root}/server.key");
+    assert_eq!(open(&certified).await.skills().await.unwrap().len(), 1);
+    assert_eq!(
+        open(&url).await.skills().await.unwrap_err().code(),
+        ErrorCode::AuthenticationFailed
+    );
+}
+
+#[test]
+fn an_option_that_is_refused_is_named() {
+    for (error, option) in [
+        (Postgres::new("postgres://me@db/app?namspace=a").err(), "`namspace`"),
+        (Postgres::new("postgres://me@db/app?connect_timeout=soon").err(), "`connect_timeout`"),
+        (Postgres::new("postgres://me@db/app?sslcert=me.pem").err(), "`sslkey`"),
+        (Redis::new("redis://db?ssl=true").err(), "`ssl`"),
+        (S3::new("s3://bucket?regoin=eu").err(), "`regoin`"),
+    ] {
+        let error = error.unwrap().to_string();
+        assert!(error.contains(option), "{error}");
+    }
+}

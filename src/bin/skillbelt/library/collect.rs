@@ -20,9 +20,14 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
-    let retain = args.grace.into_iter().fold(Retain::default(), Retain::grace);
-    let retain = args.keep.into_iter().fold(retain, Retain::revisions);
-    let collected = super::open(context, None).await?.collect(retain).await?;
+    let mut retain = Retain::default();
+    if let Some(grace) = args.grace {
+        retain = retain.grace(grace);
+    }
+    if let Some(keep) = args.keep {
+        retain = retain.revisions(keep);
+    }
+    let collected = super::open(context, None).await?.library.collect(retain).await?;
     if context.json {
         output::json(&json!(collected));
     } else {

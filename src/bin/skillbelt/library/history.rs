@@ -14,8 +14,8 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
-    let (library, name) = super::locate(context, &args.name).await?;
-    let revisions = library.history(name).await?;
+    let (target, name) = super::locate(context, &args.name).await?;
+    let revisions = target.library.history(name).await?;
     if context.json {
         output::json(&json!({ "revisions": revisions }));
         return Ok(());

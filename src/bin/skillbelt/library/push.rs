@@ -1,12 +1,11 @@
 //! `skillbelt push`
 
 use serde_json::json;
-use skillbelt::library::{Outcome, Upload};
+use skillbelt::library::{Outcome, Status, Upload};
 use skillbelt::source::Source;
 use skillbelt::{Error, ErrorCode, Result, Severity};
 
-use super::{label, short};
-use crate::output::{self, BOLD, DIM, GREEN, count};
+use crate::output::{self, GREEN, count};
 use crate::{Context, progress};
 
 #[derive(clap::Args)]
@@ -23,7 +22,8 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
-    let library = super::open(context, args.to.as_deref()).await?;
+    let target = super::open(context, args.to.as_deref()).await?;
+    let library = &target.library;
     let mut upload = Upload::default();
     for path in &args.paths {
         if path.contains("://") {
@@ -42,8 +42,11 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     }
 
     let published = progress::spin("Publishing", library.publish(&upload)).await?;
+    let names = published.iter().map(|skill| skill.revision.name.as_str());
+    let mut warnings = Vec::from_iter(library.durability_warning());
+    warnings.extend(target.folder_wins(names).await);
     if context.json {
-        let warnings = output::diagnostics_json(upload.diagnostics());
+        let warnings = output::diagnostics_json(upload.diagnostics().iter().chain(&warnings));
         let library = library.location();
         output::json(&json!({ "library": library, "skills": published, "warnings": warnings }));
         return Ok(());
@@ -51,14 +54,13 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     let changed = published.iter().filter(|skill| skill.outcome != Outcome::Unchanged);
     for skill in changed.clone() {
         let verb = if skill.outcome == Outcome::Added { "added  " } else { "updated" };
-        output::line(format_args!(
-            "{} {} {}",
-            output::paint(GREEN, verb),
-            output::paint(BOLD, label(&skill.revision)),
-            output::paint(DIM, short(skill.revision.digest))
-        ));
+        super::announce(output::paint(GREEN, verb), &skill.revision);
+        if skill.revision.status == Status::Available {
+            output::note("        a prerelease, for agents whose range asks for it");
+        }
     }
     output::warn_of_skills(upload.diagnostics());
+    output::warn_of_skills(&warnings);
     let changed = changed.count();
     output::line(output::safe(format_args!(
         "{} published to {}, {} unchanged",

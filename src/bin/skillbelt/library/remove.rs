@@ -1,11 +1,10 @@
 //! `skillbelt remove`
 
 use serde_json::json;
-use skillbelt::Result;
+use skillbelt::{Diagnostic, Result};
 
-use super::{label, short};
+use super::reach::Agents;
 use crate::Context;
-use crate::output::{self, BOLD, DIM};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,16 +14,21 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
-    let (library, skill) = super::locate(context, &args.skill).await?;
-    let removed = library.remove(skill).await?;
-    if context.json {
-        output::json(&json!({ "removed": removed }));
-        return Ok(());
+    let (target, skill) = super::locate(context, &args.skill).await?;
+    let name = skill.split_once('@').map_or(skill, |(name, _)| name);
+    target.require_effect(name).await?;
+    let agents = Agents::read(context).await;
+    let removed = target.library.remove(skill).await?;
+    if !context.json {
+        removed.iter().for_each(|revision| super::announce("removed", revision));
     }
-    for revision in &removed {
-        let (label, digest) = (label(revision), short(revision.digest));
-        let (label, digest) = (output::paint(BOLD, label), output::paint(DIM, digest));
-        output::line(format_args!("removed {label} {digest}"));
+    let users = agents.using(&removed);
+    let mut warnings = agents.unreached(&target, &removed);
+    if !users.is_empty() {
+        let message = format!("`{skill}` was in use by {}", super::reach::list(&users));
+        warnings.push(Diagnostic::warning("skill_in_use", message));
     }
+    warnings.extend(target.library.durability_warning());
+    super::finish(context, json!({ "removed": removed, "agents": users }), &warnings);
     Ok(())
 }

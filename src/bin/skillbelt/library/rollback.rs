@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 use skillbelt::library::{Outcome, Status};
-use skillbelt::{Diagnostic, Error, ErrorCode, Result};
+use skillbelt::{Error, ErrorCode, Result};
 
+use super::reach::Agents;
 use super::{label, short};
 use crate::Context;
 use crate::output::{self, BOLD};
@@ -19,10 +20,10 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
-    let (library, name) = super::locate(context, &args.name).await?;
+    let (target, name) = super::locate(context, &args.name).await?;
     let typed = args.digest.trim().to_lowercase();
     let digits = typed.trim_start_matches("sha256:");
-    let history = library.history(name).await?;
+    let history = target.library.history(name).await?;
     let digests = history.iter().map(|revision| revision.digest);
     let mut matches: BTreeSet<_> = digests.filter(|d| d.to_hex().starts_with(digits)).collect();
     let digest = matches.pop_first().filter(|_| matches.is_empty() && digits.len() >= 4);
@@ -34,22 +35,21 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
         Error::new(ErrorCode::VersionUnavailable, message)
     })?;
 
-    let published = library.rollback(name, digest).await?;
-    if context.json {
-        output::json(&json!(published));
-    } else {
+    target.require_effect(name).await?;
+    let published = target.library.rollback(name, digest).await?;
+    if !context.json {
+        published.withdrawn.iter().for_each(|revision| super::announce("withdrew", revision));
         let when = if published.outcome == Outcome::Unchanged { "already" } else { "now" };
+        let what = match published.revision.status {
+            Status::Current => "current",
+            _ => "available to agents that ask for a prerelease",
+        };
         let label = output::paint(BOLD, label(&published.revision));
-        output::line(format_args!("{label} {} is {when} current", short(digest)));
+        output::line(format_args!("{label} {} is {when} {what}", short(digest)));
     }
-    let later = history.iter().take_while(|revision| revision.digest != digest);
-    let offered = later.filter(|revision| revision.status != Status::Withdrawn);
-    for revision in
-        offered.filter(|r| r.version.is_some() && r.version != published.revision.version)
-    {
-        let label = label(revision);
-        let message = format!("a version range can still select {label}; `remove` withdraws it");
-        output::warn(&Diagnostic::warning("version_still_offered", message));
-    }
+    let agents = Agents::read(context).await;
+    let mut warnings = agents.unreached(&target, std::slice::from_ref(&published.revision));
+    warnings.extend(target.library.durability_warning());
+    super::finish(context, json!(published), &warnings);
     Ok(())
 }

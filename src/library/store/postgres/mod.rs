@@ -22,6 +22,10 @@ use crate::skill::Digest;
 
 const FORM: &str = "USER[:PASSWORD]@HOST[:PORT]/DATABASE[?sslmode=MODE&sslrootcert=FILE]";
 
+/// Hosts put these in their URLs for Prisma's pool or for their own statistics. None bears on us.
+const IGNORED: [&str; 5] =
+    ["pgbouncer", "supa", "connection_limit", "pool_timeout", "statement_cache_size"];
+
 /// Without the lock, writers that create a table at the same time fail each other.
 const CREATE: &str = "
     SELECT pg_advisory_xact_lock(hashtext('skillbelt'));
@@ -32,6 +36,8 @@ const CREATE: &str = "
 /// A library in PostgreSQL.
 pub struct Postgres {
     address: Address,
+    /// Without one, the tables are where the `search_path` leads.
+    schema: Option<String>,
     config: Config,
     tls: MakeRustlsConnect,
     link: Link<Connection>,
@@ -45,17 +51,25 @@ struct Connection {
 type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
 impl Postgres {
-    /// Takes `postgres://USER[:PASSWORD]@HOST[:PORT]/DATABASE`, with the option `namespace` beside
-    /// libpq's usual ones. It connects when it is first used.
+    /// Takes `postgres://USER[:PASSWORD]@HOST[:PORT]/DATABASE`, with the options `namespace` and
+    /// `schema` beside libpq's usual ones. It connects when it is first used.
     pub fn new(url: &str) -> Result<Self> {
         let mut address = Address::parse(url, &["postgres", "postgresql"])?;
-        let (mode, tls) = tls::configure(address.take("sslmode"), address.take("sslrootcert"))?;
+        let (mode, tls) = tls::configure(&mut address)?;
+        let schema = address.take("schema");
+        for option in IGNORED {
+            address.take(option);
+        }
+        let is_refused = |pair: &&String| format!("postgres://?{pair}").parse::<Config>().is_err();
+        if let Some(pair) = address.query.iter().find(is_refused) {
+            return Err(Address::bad_option(pair, "is unknown, or has a value that it can't take"));
+        }
         let mut config: Config = address.expose().parse().map_err(|_| address.refused(FORM))?;
         if config.get_connect_timeout().is_none() {
             config.connect_timeout(CONNECT_TIMEOUT);
         }
         config.ssl_mode(mode);
-        Ok(Self { address, config, tls, link: Link::default() })
+        Ok(Self { address, schema, config, tls, link: Link::default() })
     }
 
     async fn connect(&self) -> Result<Connection> {
@@ -64,7 +78,9 @@ impl Postgres {
     }
 
     fn with_tables(&self, sql: &str) -> String {
-        let table = |name| format!("\"{}_{name}\"", self.address.namespace);
+        let quote = |schema: &String| format!("\"{}\".", schema.replace('"', "\"\""));
+        let schema = self.schema.as_ref().map(quote).unwrap_or_default();
+        let table = |name| format!("{schema}\"{}_{name}\"", self.address.namespace);
         sql.replace("{index}", &table("index")).replace("{blobs}", &table("blobs"))
     }
 
