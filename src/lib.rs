@@ -51,6 +51,7 @@ pub mod server;
 mod session;
 mod skill;
 pub mod source;
+mod staging;
 mod suggest;
 mod sync;
 #[cfg(feature = "testing")]

@@ -1,67 +1,78 @@
 //! Carrying releases over from the site that was published before. A version names fixed content.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-
-use bytes::Bytes;
-use url::Url;
 
 use super::Site;
 use super::pack::Packed;
-use crate::catalog::{Entry, Inventory, Reference, Release, index, parse_version};
-use crate::error::{Error, ErrorCode, Result, Severity};
-use crate::skill::{Digest, Limits, ResourcePath, archive};
+use super::prior::Prior;
+use super::site::Listed;
+use crate::catalog::{Entry, Reference, Release, parse_version, version};
+use crate::error::{Diagnostic, ErrorCode, Result, Severity};
+use crate::skill::{Digest, Limits, archive};
 use crate::sync::blocking;
 
-/// Stands in for wherever a site is deployed, so that its URLs resolve.
-const HOST: &str = "https://site.invalid/";
-
-/// A site in a folder.
-pub(super) struct Prior {
-    root: PathBuf,
-    pub inventory: Inventory,
-}
-
-impl Prior {
-    pub(super) fn read(root: &Path) -> Result<Self> {
-        let file = root.join(index::FOLDER).join("index.json");
-        let bytes = fs::read(&file).map_err(|error| Error::io(&file, error))?;
-        let url = Url::parse(&format!("{HOST}{}/index.json", index::FOLDER));
-        let url = url.map_err(|error| ErrorCode::CatalogInvalid.error(error))?;
-        let inventory = index::parse(&bytes, &url, false).map_err(|e| e.at(file.display()))?;
-        Ok(Self { root: root.to_owned(), inventory })
-    }
-
-    fn packed(&self, release: &Release) -> Result<Packed> {
-        let path =
-            Url::parse(&release.location).map(|url| url.path().to_owned()).unwrap_or_default();
-        let path = percent_encoding::percent_decode_str(&path).decode_utf8_lossy();
-        let file = self.root.join(ResourcePath::parse(path.trim_start_matches('/'))?.as_str());
-        let bytes = Bytes::from(fs::read(&file).map_err(|error| Error::io(&file, error))?);
-        let digest = Digest::of(&bytes);
-        if release.digest != Some(digest) {
-            let error =
-                ErrorCode::DigestMismatch.error("these aren't the bytes that its index names");
-            return Err(error.at(file.display()));
-        }
-        let version = release.version.as_deref().and_then(parse_version).map(|v| v.to_string());
-        Ok(Packed::published(bytes, digest, version))
-    }
+/// Where a site's earlier releases come from.
+#[derive(Clone, Debug, Default)]
+pub(super) enum Base {
+    /// The site that it is written over.
+    #[default]
+    Replaced,
+    /// Nowhere.
+    Fresh,
+    /// The site that was in `root`, with that index. Until then this one was `bare`.
+    Carried { root: PathBuf, index: Digest, bare: Arc<Site> },
 }
 
 impl Site {
     /// Adds the releases of the site in the folder `prior`, for the skills that this one has.
+    /// Otherwise [`write`](Self::write) does so with the site that it replaces.
     ///
     /// Unchanged skills keep their published bytes. Other content under a version that was
     /// published is a [`Conflict`](ErrorCode::Conflict).
     pub async fn after(self, prior: impl Into<PathBuf>) -> Result<Self> {
-        let prior = prior.into();
-        blocking(move || self.carry(&Prior::read(&prior)?)).await
+        let root = prior.into();
+        blocking(move || {
+            let _turn = Prior::take_turn(&root)?;
+            let prior = Prior::read(&root)?;
+            let bare = Arc::new(self.clone());
+            let site = self.carry(&prior)?;
+            Ok(Self { base: Base::Carried { root: prior.root, index: prior.index, bare }, ..site })
+        })
+        .await
+    }
+
+    /// Keeps nothing of the site that it is written over, and checks nothing against it.
+    #[must_use]
+    pub fn fresh(self) -> Self {
+        Self { base: Base::Fresh, ..self }
     }
 
     /// Withdraws the earlier releases that `reference`, such as `howdy@1.0.0` or `howdy@<2`, matches.
     pub fn without(mut self, reference: &str) -> Result<Self> {
+        self.drop_releases(reference)?;
+        self.dropped.push(reference.to_owned());
+        Ok(self)
+    }
+
+    /// This site as it must be to replace `old`, which another build may have written meanwhile.
+    pub(super) fn over(self, old: &Prior) -> Result<Self> {
+        let bare = match &self.base {
+            Base::Replaced => self.clone(),
+            Base::Carried { root, index, bare } if *root == old.root && *index != old.index => {
+                Self::clone(bare)
+            }
+            _ => return Ok(self),
+        };
+        let mut site = bare.carry(old)?;
+        for reference in &self.dropped {
+            // The other build may have dropped them too.
+            site.drop_releases(reference).ok();
+        }
+        Ok(site)
+    }
+
+    fn drop_releases(&mut self, reference: &str) -> Result<()> {
         let Reference { id, range } = Reference::parse(reference)?;
         let invalid = |why| ErrorCode::VersionUnavailable.error(why).at(format!("`{reference}`"));
         let range = range.ok_or_else(|| invalid("name the releases to drop, as in NAME@1.0.0"))?;
@@ -75,14 +86,13 @@ impl Site {
         if listed.history.len() == before {
             return Err(invalid("no earlier release matches"));
         }
-        Ok(self)
+        Ok(())
     }
 
     fn carry(mut self, prior: &Prior) -> Result<Self> {
-        let is_error = |warning: &&crate::Diagnostic| warning.severity == Severity::Error;
+        let is_error = |warning: &&Diagnostic| warning.severity == Severity::Error;
         if let Some(skipped) = prior.inventory.warnings.iter().find(is_error) {
-            let message = skipped.to_string().replace(HOST, "");
-            return Err(ErrorCode::CatalogInvalid.error(message).at(prior.root.display()));
+            return Err(prior.damaged(skipped));
         }
         for entry in &prior.inventory.entries {
             if self.skills.contains_key(&entry.name) {
@@ -100,41 +110,94 @@ impl Site {
         Ok(self)
     }
 
-    fn carry_skill(&mut self, entry: &Entry, prior: &Prior) -> Result<()> {
-        let Some(listed) = self.skills.get_mut(&entry.name) else { return Ok(()) };
-        if listed.current.version.is_none() && entry.release.version.is_some() {
-            return Err(ErrorCode::SkillInvalid.error(format_args!(
-                "`{}` would lose its releases; give it a `metadata.version` such as 1.4.2 again",
-                entry.name
-            )));
-        }
-        for release in entry.releases() {
-            let old = prior.packed(release)?;
+    fn carry_skill(&mut self, old: &Entry, prior: &Prior) -> Result<()> {
+        let catalog = self.session.catalog();
+        let (name, Some(listed)) = (&old.name, self.skills.get_mut(&old.name)) else {
+            return Ok(());
+        };
+        // A library or an origin lists its own earlier releases, where a folder has only the one.
+        let has_history = catalog.get(name.as_str()).is_some_and(|e| e.release.digest.is_some());
+        let is_withdrawn = |version: &str| {
+            let reference = format!("{name}@={version}");
+            has_history && Reference::parse(&reference).is_ok_and(|it| catalog.is_withdrawn(&it))
+        };
+
+        let mut kept = Vec::new();
+        for release in old.releases() {
+            let version = Prior::version(release);
             let mut ours = std::iter::once(&mut listed.current).chain(&mut listed.history);
-            match (ours.find(|new| new.version == old.version), &old.version) {
-                (Some(new), _) if have_same_files(new, &old) => {
-                    *new = Arc::new(Packed {
-                        bytes: old.bytes,
-                        digest: old.digest,
-                        ..(**new).clone()
-                    });
+            if let Some(new) = ours.find(|new| new.version == version) {
+                keep_published_bytes(new, release, prior).map_err(|e| e.at(format!("`{name}`")))?;
+            } else if let Some(version) = version {
+                if is_withdrawn(&version) || listed.rolls_back(&version, old) {
+                    continue;
                 }
-                (Some(_), Some(version)) => {
-                    return Err(ErrorCode::Conflict.error(format_args!(
-                        "`{}` {version} was published with other content; raise its `metadata.version`",
-                        entry.name
+                if listed.current.version.is_none() {
+                    return Err(ErrorCode::SkillInvalid.error(format_args!(
+                        "`{name}` would lose its releases; give it a `metadata.version` such as 1.4.2 again"
                     )));
                 }
-                (None, Some(_)) => listed.history.push(Arc::new(old)),
-                (_, None) => {}
+                kept.push(release);
             }
         }
+
+        let versions: Vec<_> = kept.iter().filter_map(|old| old.version.as_deref()).collect();
+        if has_history && !versions.is_empty() {
+            let message = format!(
+                "`{name}` {} isn't among the releases built, and stays published until it is dropped",
+                versions.join(", ")
+            );
+            self.warnings.push(Diagnostic::warning("release_kept", message));
+        }
+        for release in &kept {
+            listed.history.push(Arc::new(prior.packed(release)?));
+        }
+        // A prerelease is had only by asking for it, so the release that was current stays so.
+        let unversioned = (!has_history && old.release.version.is_none()).then_some(&old.release);
+        let is_stable = |release: &&Release| !version::is_prerelease(release.version.as_deref());
+        let stable = unversioned.into_iter().chain(kept).find(is_stable);
+        if let Some(stable) = stable
+            && listed.current.is_prerelease()
+        {
+            let stable = Arc::new(prior.described(old, stable)?);
+            listed.history.push(std::mem::replace(&mut listed.current, stable));
+        }
         Ok(())
+    }
+}
+
+impl Listed {
+    /// Whether making the current release current again goes back over `version` of `old`, which
+    /// ranges must then not select either.
+    fn rolls_back(&self, version: &str, old: &Entry) -> bool {
+        let number = |version: &Option<String>| version.as_deref().and_then(parse_version);
+        let (now, before) = (number(&self.current.version), number(&old.release.version));
+        let was_published = old.history.iter().any(|release| number(&release.version) == now);
+        let version = parse_version(version);
+        was_published && !self.current.is_prerelease() && now < version && version <= before
+    }
+}
+
+/// Gives `new` the bytes of `release`, which has its version, if that has the same files.
+fn keep_published_bytes(new: &mut Arc<Packed>, release: &Release, prior: &Prior) -> Result<()> {
+    if release.digest == Some(new.digest) {
+        return Ok(());
+    }
+    match (prior.packed(release), &new.version) {
+        (Ok(old), _) if have_same_files(new, &old) => {
+            *new = Arc::new(Packed { bytes: old.bytes, digest: old.digest, ..(**new).clone() });
+            Ok(())
+        }
+        (_, None) => Ok(()),
+        (Err(error), _) => Err(error),
+        (_, Some(version)) => Err(ErrorCode::Conflict.error(format_args!(
+            "{version} was published with other content; raise its `metadata.version`"
+        ))),
     }
 }
 
 /// Compression can differ between builds where the content doesn't.
 fn have_same_files(a: &Packed, b: &Packed) -> bool {
     let files = |packed: &Packed| archive::unpack(packed.bytes.clone(), &Limits::default()).ok();
-    a.digest == b.digest || files(a).is_some_and(|a| Some(a) == files(b))
+    files(a).is_some_and(|a| Some(a) == files(b))
 }

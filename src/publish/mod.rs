@@ -14,6 +14,7 @@
 
 mod history;
 mod pack;
+mod prior;
 mod site;
 mod verify;
 mod write;

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-use crate::catalog::{Entry, Release, parse_version};
+use crate::catalog::{Entry, Release, parse_version, version};
 use crate::error::{Diagnostic, Result};
 use crate::skill::archive::{self, Format};
-use crate::skill::{Bundle, Digest, Limits, MANIFEST, Manifest};
+use crate::skill::{Bundle, Digest, Limits, MANIFEST, Manifest, too_large};
 use crate::source::{Artifact, Source};
 use crate::sync::{blocking, lock};
 
@@ -32,7 +32,12 @@ impl Packed {
         Self { bytes, digest, version, description, hidden: false, warnings }
     }
 
-    fn new(artifact: Artifact, entry: &Entry, release: &Release, limits: &Limits) -> Result<Self> {
+    pub(super) fn new(
+        artifact: Artifact,
+        entry: &Entry,
+        release: &Release,
+        limits: &Limits,
+    ) -> Result<Self> {
         let Bundle { manifest, files, digest, .. } =
             Bundle::open(artifact.bytes.clone(), release.digest, limits)?;
         let (bytes, digest) = if Format::of(&artifact.bytes) == Format::Tar {
@@ -45,6 +50,11 @@ impl Packed {
         } else {
             (artifact.bytes, digest)
         };
+        // What counts is the limit of those who will download it.
+        let limit = Limits::default().artifact_bytes;
+        if bytes.len() as u64 > limit {
+            return Err(too_large("its archive, which clients would refuse,", limit));
+        }
 
         let listed = release.version.as_ref().filter(|_| release.digest.is_some());
         let typed = listed.or(manifest.version.as_ref());
@@ -72,6 +82,10 @@ impl Packed {
             hidden: manifest.hidden,
             ..Self::published(bytes, digest, version)
         })
+    }
+
+    pub(super) fn is_prerelease(&self) -> bool {
+        version::is_prerelease(self.version.as_deref())
     }
 
     pub(crate) fn file_name(&self) -> String {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
+use super::history::Base;
 use super::pack::{Packed, Packer};
 use crate::catalog::{Entry, index, parse_version};
 use crate::error::{Diagnostic, ErrorCode, Result};
@@ -20,6 +21,10 @@ const MAX_RELEASES: usize = 100;
 pub struct Site {
     pub(super) skills: BTreeMap<SkillName, Listed>,
     pub(super) warnings: Vec<Diagnostic>,
+    pub(super) session: Session,
+    pub(super) base: Base,
+    /// What [`without`](Self::without) was given.
+    pub(super) dropped: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -32,8 +37,8 @@ pub(super) struct Listed {
 impl Site {
     /// Packs every skill of `session`, telling `progress` how many of how many are done.
     ///
-    /// A skill that can't be loaded is left out with a warning. A source that is down is an error,
-    /// because publishing without its skills would withdraw them.
+    /// A skill that can't be loaded is left out with a warning. A source that is down or can't be
+    /// read is an error, because publishing without its skills would withdraw them.
     pub async fn build(session: &Session, progress: impl FnMut(usize, usize)) -> Result<Self> {
         if let Some(stale) = session.warnings().find(|warning| warning.code == "catalog_stale") {
             let message = format!("an old catalog can't be published: {stale}");
@@ -51,7 +56,8 @@ impl Site {
             return Err(failure.clone());
         }
         let warnings = session.warnings().filter(|warning| warning.is_loss()).cloned().collect();
-        let mut site = Self { skills: BTreeMap::new(), warnings };
+        let (skills, base, dropped) = Default::default();
+        let mut site = Self { skills, warnings, session: session.clone(), base, dropped };
 
         let entries: Vec<_> = session.catalog().winners().collect();
         let pack = |at: usize| Listed::pack(packer, session, entries[at]);
@@ -63,7 +69,9 @@ impl Site {
                     site.warnings.extend_from_slice(&listed.current.warnings);
                     site.skills.insert(name.clone(), listed);
                 }
-                Err(error) if error.is_outage() => return Err(error),
+                Err(error) if error.is_outage() || error.code() == ErrorCode::Io => {
+                    return Err(error);
+                }
                 Err(error) => site.warnings.push(error.into()),
             }
             progress(at + 1, entries.len());

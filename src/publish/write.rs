@@ -6,22 +6,46 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::Site;
-use super::history::Prior;
+use super::history::Base;
+use super::prior::Prior;
 use crate::catalog::index;
 use crate::error::{Diagnostic, Error, Result};
 use crate::skill::Digest;
+use crate::staging::remove_leftovers;
 use crate::sync::blocking;
+
+const STAGED: &str = ".tmp";
 
 impl Site {
     /// Writes `.well-known/agent-skills` under `root`, and deletes the artifacts there that the new
     /// index doesn't name. Gives a warning for each skill that this withdraws releases of.
+    ///
+    /// It keeps the releases of the site that is there, unless it is [`after`](Self::after) another
+    /// or [`fresh`](Self::fresh). Writers of one folder take turns.
     pub async fn write(&self, root: impl Into<PathBuf>) -> Result<Vec<Diagnostic>> {
-        let (site, root) = (self.clone(), root.into());
+        let (mut site, root) = (self.clone(), root.into());
         blocking(move || {
-            let withdrawn = Prior::read(&root).map(|old| site.withdrawn(&old)).unwrap_or_default();
             let folder = root.join(index::FOLDER);
+            fs::create_dir_all(&folder).map_err(|error| Error::io(&folder, error))?;
+            let _turn = Prior::take_turn(&root)?;
+            let mut warnings = Vec::new();
+            match Prior::read(&root) {
+                Ok(old) => {
+                    let known = site.warnings.len();
+                    site = site.over(&old)?;
+                    let new = site.warnings.iter().skip(known);
+                    warnings.extend(new.cloned().chain(site.withdrawn(&old)));
+                }
+                Err(error)
+                    if matches!(site.base, Base::Replaced) && Prior::index_file(&root).exists() =>
+                {
+                    return Err(error);
+                }
+                Err(_) => {}
+            }
             site.write_files(&folder).map_err(|error| Error::io(&folder, error))?;
-            Ok(withdrawn)
+            warnings.extend(keep_from_jekyll(&root).map_err(|error| Error::io(&root, error))?);
+            Ok(warnings)
         })
         .await
     }
@@ -29,6 +53,8 @@ impl Site {
     fn write_files(&self, folder: &Path) -> io::Result<()> {
         let artifacts = folder.join("artifacts");
         fs::create_dir_all(&artifacts)?;
+        remove_leftovers(folder, STAGED)?;
+        remove_leftovers(&artifacts, STAGED)?;
         let mut names = HashSet::new();
         for packed in self.artifacts() {
             replace(&artifacts, &packed.file_name(), &packed.bytes)?;
@@ -63,6 +89,21 @@ impl Site {
     }
 }
 
+/// GitHub Pages runs Jekyll on a branch without `.nojekyll`, and Jekyll drops `.well-known`. A site
+/// that has pages for Jekyll needs it to run, so that one gets a warning instead.
+fn keep_from_jekyll(root: &Path) -> io::Result<Option<Diagnostic>> {
+    let marker = root.join(".nojekyll");
+    if marker.exists() {
+        return Ok(None);
+    }
+    if ["_config.yml", "index.md"].iter().any(|name| root.join(name).exists()) {
+        let message = "this looks like a Jekyll site, so GitHub Pages won't serve the skills; \
+                       add `.nojekyll`, or build into Jekyll's output";
+        return Ok(Some(Diagnostic::warning("jekyll_site", message).in_file(root.display())));
+    }
+    fs::write(marker, "").map(|()| None)
+}
+
 /// An unchanged file keeps its time, and so its ETag.
 fn replace(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
     let target = folder.join(name);
@@ -70,7 +111,9 @@ fn replace(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
         return Ok(());
     }
     // Made like any other file, since a temporary one would be closed to the web server.
-    let mut staged = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    let mut staged = tempfile::Builder::new()
+        .prefix(STAGED)
+        .make_in(folder, |path| fs::File::create_new(path))?;
     staged.write_all(bytes)?;
     staged.persist(target).map(drop).map_err(Into::into)
 }

@@ -1,25 +1,25 @@
 //! Writing a skill's files to a folder: staged first, then renamed, and never over other data.
+//! Whatever a killed export leaves is no skill, and the next one clears it away.
 
 use std::fs::{self, Metadata, OpenOptions};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::{Error, Result};
 use crate::skill::{File, Files, MANIFEST};
+use crate::staging::{remove_leftovers, take_turn};
+
+/// A private name, so no folder source looks inside.
+const STAGED: &str = "..export-";
 
 pub(super) fn write(files: &Files, folder: &Path) -> Result<()> {
-    let written = match fs::read_dir(folder).map(|mut entries| entries.next().is_none()) {
-        Ok(true) => fill(files, folder).map_err(|error| Error::io(folder, error)),
-        Ok(false) => Err(ErrorCode::Io
-            .error("the folder holds other files; name an empty or new one")
-            .at(folder.display())),
-        Err(_) => create(files, folder).map_err(|error| Error::io(folder, error)),
-    };
+    let written = if folder.is_dir() { fill(files, folder) } else { create(files, folder) };
     // An earlier export, or another session's just now, may have written the same skill.
-    let is_same = || holds(files, folder) && holds_no_more(files, folder);
-    written.or_else(|error| if is_same() { Ok(()) } else { Err(error) })
+    let is_same = || holds(files, folder) && holds_at_most(files.len(), folder);
+    match written {
+        Err(error) if !is_same() => Err(Error::io(folder, error)),
+        _ => Ok(()),
+    }
 }
 
 /// Like [`write`], but a copy that somebody has changed is first moved aside. Files that were
@@ -29,7 +29,8 @@ pub(super) fn replace(files: &Files, folder: &Path) -> Result<()> {
         if holds(files, folder) {
             return Ok(());
         }
-        sibling(folder, "changed-")
+        parent(folder)
+            .and_then(|parent| tempfile::Builder::new().prefix("changed-").tempdir_in(parent))
             .and_then(|aside| fs::rename(folder, aside.keep().join("skill")))
             .map_err(|error| Error::io(folder, error))?;
     }
@@ -37,7 +38,10 @@ pub(super) fn replace(files: &Files, folder: &Path) -> Result<()> {
 }
 
 fn create(files: &Files, folder: &Path) -> io::Result<()> {
-    let staging = sibling(folder, ".export-")?;
+    let parent = parent(folder)?;
+    let _turn = take_turn(&parent)?;
+    remove_leftovers(&parent, STAGED)?;
+    let staging = tempfile::Builder::new().prefix(STAGED).tempdir_in(parent)?;
     let staged = staging.path().join("skill");
     stage(files, &staged)?;
     fs::rename(staged, folder)
@@ -46,8 +50,18 @@ fn create(files: &Files, folder: &Path) -> io::Result<()> {
 /// A folder that exists may be a mount point or somebody's working directory, so it isn't
 /// replaced. SKILL.md comes last, since that is what makes it a skill.
 fn fill(files: &Files, folder: &Path) -> io::Result<()> {
-    let staged = tempfile::Builder::new().prefix(".export-").tempdir_in(folder)?;
-    stage(files, staged.path())?;
+    let _turn = take_turn(folder)?;
+    remove_leftovers(folder, STAGED)?;
+    // A killed export may have moved in some of the skill's files and folders, each of them whole.
+    let (there, missing): (Files, Files) = files.clone().into_iter().partition(|(path, _)| {
+        let top = path.as_str().split('/').next().unwrap_or_default();
+        fs::symlink_metadata(folder.join(top)).is_ok()
+    });
+    if !holds(&there, folder) || !holds_at_most(there.len(), folder) {
+        return Err(io::Error::other("the folder holds other files; name an empty or new one"));
+    }
+    let staged = tempfile::Builder::new().prefix(STAGED).tempdir_in(folder)?;
+    stage(&missing, staged.path())?;
     let mut entries = fs::read_dir(&staged)?.collect::<io::Result<Vec<_>>>()?;
     entries.sort_by_key(|entry| entry.file_name() == MANIFEST);
     entries.iter().try_for_each(|entry| fs::rename(entry.path(), folder.join(entry.file_name())))
@@ -61,10 +75,10 @@ fn holds(files: &Files, folder: &Path) -> bool {
     })
 }
 
-fn holds_no_more(files: &Files, folder: &Path) -> bool {
+fn holds_at_most(count: usize, folder: &Path) -> bool {
     let found = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
     let mut found = found.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-    found.nth(files.len()).is_none()
+    found.nth(count).is_none()
 }
 
 fn resembles(found: &Metadata, file: &File) -> bool {
@@ -75,11 +89,12 @@ fn resembles(found: &Metadata, file: &File) -> bool {
     found.is_file() && found.len() == file.bytes.len() as u64
 }
 
-fn sibling(folder: &Path, prefix: &str) -> io::Result<TempDir> {
-    let folder = std::path::absolute(folder)?;
-    let parent = folder.parent().unwrap_or(&folder);
-    fs::create_dir_all(parent)?;
-    tempfile::Builder::new().prefix(prefix).tempdir_in(parent)
+/// The folder that holds `folder`, which is created if need be.
+fn parent(folder: &Path) -> io::Result<PathBuf> {
+    let mut parent = std::path::absolute(folder)?;
+    parent.pop();
+    fs::create_dir_all(&parent)?;
+    Ok(parent)
 }
 
 fn stage(files: &Files, folder: &Path) -> io::Result<()> {

@@ -9,14 +9,19 @@ use skillbelt::{Error, ErrorCode, Result};
 use crate::output::{self, count, safe};
 use crate::{Context, progress};
 
+const INDEX: &str = ".well-known/agent-skills/index.json";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The site's root; the origin goes in its .well-known/agent-skills
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// The site as last published, whose releases are kept; it may be the same as --out
+    /// The site as last published, whose releases are kept [default: the one in --out]
     #[arg(long, value_name = "DIR")]
     prior: Option<PathBuf>,
+    /// Start afresh: keep no earlier release, and allow other content under a published version
+    #[arg(long, conflicts_with = "prior")]
+    fresh: bool,
     /// Withdraw earlier releases; repeat it for several
     #[arg(long, value_name = "NAME@RANGE")]
     drop: Vec<String>,
@@ -32,6 +37,12 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     }
     if let Some(prior) = args.prior {
         site = site.after(prior).await?;
+    } else if args.fresh {
+        site = site.fresh();
+    } else if args.out.join(INDEX).exists() {
+        site = site.after(&args.out).await.map_err(|error| {
+            Error::new(error.code(), format!("{error} (--fresh discards the site's history)"))
+        })?;
     }
     let site = args.drop.iter().try_fold(site, |site, reference| site.without(reference))?;
     let withdrawn = site.write(&args.out).await?;

@@ -141,7 +141,8 @@ impl Walk<'_> {
     ) -> Result<Option<(ResourcePath, PathBuf, Metadata)>, String> {
         let (mut real, mut metadata) = (entry.path(), entry.metadata().map_err(|e| e.to_string())?);
         // A site that was built here would hold the skill's earlier self.
-        let is_site = metadata.is_dir() && Path::new(shown).ends_with(index::FOLDER);
+        let is_site = (metadata.is_dir() && Path::new(shown).ends_with(index::FOLDER))
+            || (real.ends_with(".nojekyll") && real.with_file_name(index::FOLDER).is_dir());
         if is_site || self.is_ignored(rules, Path::new(shown), metadata.is_dir()) {
             return Ok(None);
         }

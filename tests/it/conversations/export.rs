@@ -83,3 +83,39 @@ async fn exporting_on_load_tells_the_model_where_and_mends_a_changed_copy() {
     Toolkit::builder(tree.client().session("here")).policy(policy).resume(&snapshot).await.unwrap();
     assert_exported(folder);
 }
+
+#[test]
+fn a_killed_export_leaves_no_skill_and_does_not_block_the_next() {
+    let tree = with_script();
+    for at in 0..3000 {
+        tree.file(&format!("skills/greet/notes/{at}.md"), "Notes.");
+    }
+    for (parent, target) in [("out", "out/greet"), ("empty", "empty")] {
+        fs::create_dir(tree.path(parent)).unwrap();
+        let mut export = tree.command(&["export", "greet", target]).spawn().unwrap();
+        let has_manifest = |staged: fs::DirEntry| {
+            ["SKILL.md", "skill/SKILL.md"].iter().any(|file| staged.path().join(file).exists())
+        };
+        while !fs::read_dir(tree.path(parent)).unwrap().flatten().any(has_manifest)
+            && export.try_wait().unwrap().is_none()
+        {}
+        export.kill().and_then(|()| export.wait()).unwrap();
+
+        let is_whole = tree.path(target).join("SKILL.md").exists();
+        let listed = tree.json(&["list", "--source", parent]);
+        assert_eq!(listed["skills"].as_array().unwrap().len(), usize::from(is_whole));
+        assert_eq!(tree.json(&["export", "greet", target])["files"], 3003);
+        let names = fs::read_dir(tree.path(parent)).unwrap().flatten();
+        assert!(
+            is_whole
+                || names.into_iter().all(|e| !e.file_name().to_string_lossy().starts_with('.'))
+        );
+    }
+}
+
+#[test]
+fn an_export_that_was_killed_while_moving_files_in_is_finished() {
+    let tree = with_script();
+    tree.file("out/notes.md", "Notes.").json(&["export", "greet", "out"]);
+    assert_exported(&tree.path("out"));
+}

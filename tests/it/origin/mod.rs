@@ -9,6 +9,7 @@ mod host;
 mod interop;
 mod pinning;
 mod publishing;
+mod rebuilding;
 mod sessions;
 mod versions;
 

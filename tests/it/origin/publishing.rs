@@ -9,24 +9,24 @@ use skillbelt::source::Origin;
 use super::{Host, INDEX, Page, client, open, task};
 use crate::support::{Tree, manifest, versioned};
 
-fn index(tree: &Tree, site: &str) -> Value {
+pub(super) fn index(tree: &Tree, site: &str) -> Value {
     serde_json::from_slice(&std::fs::read(tree.path(&format!("{site}{INDEX}"))).unwrap()).unwrap()
 }
 
-fn versions(tree: &Tree, site: &str) -> Vec<String> {
+pub(super) fn versions(tree: &Tree, site: &str) -> Vec<String> {
     let index = index(tree, site);
     let releases = index["skills"][0]["x-remote-skills"]["releases"].as_array().unwrap();
     releases.iter().map(|release| release["version"].as_str().unwrap().to_owned()).collect()
 }
 
-fn contents(tree: &Tree, site: &str) -> BTreeMap<PathBuf, Vec<u8>> {
+pub(super) fn contents(tree: &Tree, site: &str) -> BTreeMap<PathBuf, Vec<u8>> {
     let root = tree.path(site);
     let read =
         |file: PathBuf| Some((file.strip_prefix(&root).ok()?.into(), std::fs::read(&file).ok()?));
     tree.files().into_iter().filter_map(read).collect()
 }
 
-fn release(tree: &Tree, version: &str) {
+pub(super) fn release(tree: &Tree, version: &str) {
     tree.file("skills/howdy/SKILL.md", versioned("howdy", version, version));
     tree.file("skills/howdy/guide.md", "Guide.");
 }
@@ -45,7 +45,7 @@ fn the_same_skills_build_the_same_bytes() {
         );
         contents(&tree, "site")
     });
-    assert!(sites[0].len() == 3 && sites[0] == sites[1]);
+    assert!(sites[0].len() == 4 && sites[0] == sites[1]);
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn history_is_carried_and_a_release_can_be_dropped() {
 
     tree.json(&["build", "--out", "site", "--prior", "site", "--drop", "howdy@1.0.0"]);
     assert_eq!(versions(&tree, "site"), ["1.10.0", "1.9.0"]);
-    assert_eq!(contents(&tree, "site").len(), 3);
+    assert_eq!(contents(&tree, "site").len(), 4);
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn a_build_that_would_change_or_lose_a_release_changes_nothing() {
     let tree = Tree::new();
     release(&tree, "1.0.0");
     tree.skill("skills/other", "Hi.").json(&["build", "--out", "site"]);
-    let (before, again) = (contents(&tree, "site"), ["build", "--out", "site", "--prior", "site"]);
+    let (before, again) = (contents(&tree, "site"), ["build", "--out", "site"]);
 
     tree.file("skills/howdy/guide.md", "Edited.");
     assert!(tree.failure(&again).starts_with("error[conflict]"));
@@ -106,7 +106,7 @@ fn an_agent_or_a_lock_decides_what_is_published_and_shown() {
     tree.json(&["build", "--out", "site"]);
     let built = tree.json(&["build", "--out", "site", "--agent", "bot"]);
     assert_eq!(built["warnings"][0]["message"], "`secret` is no longer published");
-    assert_eq!((versions(&tree, "site"), contents(&tree, "site").len()), (vec!["1.0.0".into()], 2));
+    assert_eq!((versions(&tree, "site"), contents(&tree, "site").len()), (vec!["1.0.0".into()], 3));
     assert!(tree.failure(&["serve", "--agent", "bot"]).starts_with("error[configuration_invalid]"));
     for reference in ["secret", "secret@*", "default/secret"] {
         let refusal = tree.failure(&["show", reference, "--agent", "bot"]);
