@@ -6,24 +6,23 @@
 use std::sync::Arc;
 
 use super::Offer;
+use crate::catalog::Entry;
 use crate::delivery::Selection;
 use crate::error::{Diagnostic, Result};
-use crate::search::{Document, Index, Scores, Vector};
-use crate::skill::Digest;
-use crate::sync::{Memo, blocking};
+use crate::search::{Corpus, Profile, Scored, Scores};
+use crate::skill::{Digest, Files};
+use crate::sync::blocking;
 
 /// The skills that a model may know of, in name order.
-struct Corpus {
+struct Searched {
     /// By document.
     members: Vec<usize>,
-    index: Index,
-    /// Their vectors.
-    memo: Memo,
+    corpus: Corpus,
 }
 
 /// How well each of an agent's skills matches one query.
 pub(crate) struct Ranking {
-    corpus: Arc<Corpus>,
+    searched: Arc<Searched>,
     scores: Scores,
 }
 
@@ -40,13 +39,12 @@ pub(crate) struct Match {
 impl Ranking {
     /// The best first.
     pub(crate) fn best(&self, limit: usize, wanted: impl Fn(usize) -> bool) -> Vec<Match> {
-        let member = |document: usize| self.corpus.members[document];
+        let member = |document: usize| self.searched.members[document];
         let best = self.scores.best(limit, |document| wanted(member(document)));
-        let total: f32 = best.iter().map(|(_, score)| score.powi(6)).sum();
-        let found = |(document, score): (usize, f32)| Match {
+        let found = |Scored { document, score, confidence }| Match {
             member: member(document),
             score,
-            confidence: 0.9 * score.powi(6) / total,
+            confidence,
         };
         best.into_iter().map(found).collect()
     }
@@ -60,81 +58,55 @@ impl Offer {
         read: impl FnOnce(&[Ranking]) -> T + Send + 'static,
     ) -> Result<(T, Option<Diagnostic>)> {
         queries.retain(|query| !query.trim().is_empty());
-        let (corpus, selection) = (self.corpus().await?, self.selection.clone());
-        let (vectors, warning) = match Box::pin(self.vectors(&corpus, &queries)).await {
-            Ok(vectors) => (vectors, None),
-            Err(error) => {
-                let message = format!("searching by words alone: {error}");
-                tracing::warn!(code = "embeddings_unavailable", "{message}");
-                (None, Some(Diagnostic::warning("embeddings_unavailable", message)))
-            }
-        };
-        let rank = move |(at, query): (usize, &String)| {
-            let mut scores = corpus.index.scores(query);
-            if let Some((queries, documents)) = &vectors {
-                let similarities = documents.iter().map(|v| v.similarity(&queries[at])).collect();
-                scores = scores.fused(similarities, corpus.index.has_bodies());
-            }
-            if let Some(document) = corpus.named(&selection, query) {
+        let (searched, selection) = (self.searched().await?, self.selection.clone());
+        let client = self.session.client();
+        let prepare = searched.corpus.prepare(queries, client.embeddings(), client.cache());
+        let (queries, warning) = Box::pin(prepare).await;
+        let rank = move |query| {
+            let mut scores = searched.corpus.scores(&query);
+            if let Some(document) = searched.named(&selection, &query.text) {
                 scores = scores.led_by(document);
             }
-            Ranking { corpus: corpus.clone(), scores }
+            Ranking { searched: searched.clone(), scores }
         };
-        let read = move || Ok(read(&queries.iter().enumerate().map(rank).collect::<Vec<_>>()));
+        let read = move || Ok(read(&queries.into_iter().map(rank).collect::<Vec<_>>()));
         Ok((blocking(read).await?, warning))
     }
 
-    async fn corpus(&self) -> Result<Arc<Corpus>> {
-        let own = || self.selection.clone();
-        let (for_key, for_index) = (own(), own());
+    async fn searched(&self) -> Result<Arc<Searched>> {
+        let selection = self.selection.clone();
         let key = blocking(move || {
-            let members = for_key.members.iter();
+            let members = selection.members.iter();
             Ok(Digest::of_parts(members.flat_map(|member| [member.entry.id(), &member.id])))
         });
         let key = self.selection.memo.get([0; 32], key).await?;
-        self.session.catalog().memo.get(*key, blocking(move || Ok(Corpus::new(&for_index)))).await
-    }
-
-    /// The queries' vectors and the documents', if there is an embedder.
-    async fn vectors(
-        &self,
-        corpus: &Corpus,
-        queries: &[String],
-    ) -> Result<Option<(Vec<Vector>, Arc<Vec<Vector>>)>> {
-        let client = self.session.client();
-        let Some(embeddings) = client.embeddings().filter(|_| !corpus.members.is_empty()) else {
-            return Ok(None);
-        };
-        let queries: Vec<_> = queries.iter().map(String::as_str).collect();
-        let queries = embeddings.queries(&queries).await?;
-        let Some(dimensions) = queries.first().map(Vector::dimensions) else { return Ok(None) };
-        let embed = async {
-            let documents: Vec<_> = documents(&self.selection, &corpus.members).collect();
-            embeddings.documents(&documents, dimensions, client.cache()).await
-        };
-        let documents = corpus.memo.get(Digest::of(dimensions.to_le_bytes()), embed).await?;
-        Ok(Some((queries, documents)))
+        let (selection, is_embedded) =
+            (self.selection.clone(), self.session.client().embeddings().is_some());
+        let build = blocking(move || {
+            let mut members: Vec<_> = selection.visible().map(|(at, _)| at).collect();
+            members.sort_by_key(|member| &selection.members[*member].id);
+            let entries: Vec<_> =
+                members.iter().map(|at| selection.members[*at].entry.clone()).collect();
+            let profile = |entry: &Arc<Entry>| {
+                Profile::new(
+                    &entry.name,
+                    "",
+                    entry.body.as_deref().unwrap_or_default(),
+                    &Files::new(),
+                )
+            };
+            let profiles: Vec<_> = entries.iter().map(profile).collect();
+            Ok(Searched { members, corpus: Corpus::new(&entries, &profiles, is_embedded) })
+        });
+        self.session.catalog().memo.get(*key, build).await
     }
 }
 
-impl Corpus {
-    fn new(selection: &Selection) -> Self {
-        let mut members: Vec<_> = selection.visible().map(|(at, _)| at).collect();
-        members.sort_by_key(|member| &selection.members[*member].id);
-        Self { index: Index::new(documents(selection, &members)), members, memo: Memo::default() }
-    }
-
+impl Searched {
     /// The document that `query` is the very name of. Other scripts lose too much in a name.
     fn named(&self, selection: &Selection, query: &str) -> Option<usize> {
         let id = |member: usize| &selection.members[member].id;
         let name = id(selection.position(Some(query).filter(|query| query.is_ascii())?)?);
         self.members.binary_search_by_key(&name, |member| id(*member)).ok()
     }
-}
-
-fn documents<'a>(
-    selection: &'a Selection,
-    members: &'a [usize],
-) -> impl Iterator<Item = Document<'a>> + Clone {
-    members.iter().map(|member| selection.members[*member].document())
 }

@@ -2,20 +2,29 @@
 //!
 //! Ranking is lexical, and needs no model or network. With an [`Embedder`], meaning counts too.
 
+mod about;
+mod chatter;
+mod corpus;
+mod description;
+mod field;
 mod index;
+mod meaning;
 #[cfg(feature = "http")]
 mod openai;
+mod profile;
 mod scores;
 mod terms;
 mod vectors;
 
+pub(crate) use about::Document;
 use async_trait::async_trait;
-pub(crate) use index::{Document, Index};
+pub(crate) use corpus::Corpus;
 #[cfg(feature = "http")]
 pub use openai::OpenAiEmbedder;
-pub(crate) use scores::Scores;
+pub(crate) use profile::Profile;
+pub(crate) use scores::{Scored, Scores};
 use serde::Serialize;
-pub(crate) use vectors::{Embeddings, Vector};
+pub(crate) use vectors::Embeddings;
 
 use crate::error::{Diagnostic, Result};
 
@@ -46,7 +55,9 @@ pub struct Hit {
 ///
 /// Report an outage as [`OriginUnavailable`](crate::ErrorCode::OriginUnavailable) or
 /// [`RequestTimeout`](crate::ErrorCode::RequestTimeout): after those two, it is left alone for
-/// 30 seconds. After any error, that search is lexical.
+/// 30 seconds. Report too many texts at once as
+/// [`RequestInvalid`](crate::ErrorCode::RequestInvalid), and it gets fewer. After any other error,
+/// that search is lexical.
 #[async_trait]
 pub trait Embedder: Send + Sync + 'static {
     /// Names the model. Vectors are cached under it, so it must change when they would.
@@ -54,4 +65,10 @@ pub trait Embedder: Send + Sync + 'static {
 
     /// One vector for each text, in order. It gets up to 32 texts of up to 1,500 bytes each.
     async fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>>;
+
+    /// As [`embed`](Self::embed), for what users ask. Implement it for a model that embeds queries
+    /// and documents differently.
+    async fn embed_queries(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        self.embed(texts).await
+    }
 }

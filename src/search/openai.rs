@@ -33,7 +33,11 @@ pub struct OpenAiEmbedder {
     url: Url,
     model: String,
     /// The model and its server, since a local one answers to any name.
+    place: String,
+    /// All that decides a text's vector.
     identity: String,
+    query_prefix: String,
+    document_prefix: String,
     key: Option<String>,
     timeout: Duration,
     peer: Peer,
@@ -58,9 +62,10 @@ impl OpenAiEmbedder {
         let base = url.path().trim_end_matches('/').trim_end_matches("/embeddings");
         url.set_path(&format!("{base}/embeddings"));
         let model = model.into();
-        let identity = format!("{model} at {}{}", url.origin().ascii_serialization(), url.path());
+        let place = format!("{model} at {}{}", url.origin().ascii_serialization(), url.path());
         let (timeout, peer) = (Duration::from_secs(15), Peer::default());
-        Ok(Self { url, model, identity, key: None, timeout, peer })
+        let (identity, (query_prefix, document_prefix, key)) = (place.clone(), Default::default());
+        Ok(Self { url, model, place, identity, query_prefix, document_prefix, key, timeout, peer })
     }
 
     /// Sends `key` as a bearer token. None is taken from the environment.
@@ -75,7 +80,20 @@ impl OpenAiEmbedder {
         Self { timeout, ..self }
     }
 
-    async fn post(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+    /// What the model expects before a query and before a document, such as E5's `query: ` and
+    /// `passage: `. By default there is nothing.
+    #[must_use]
+    pub fn prefixes(self, query: impl Into<String>, document: impl Into<String>) -> Self {
+        let (query_prefix, document_prefix) = (query.into(), document.into());
+        let identity = match query_prefix.is_empty() && document_prefix.is_empty() {
+            true => self.place.clone(),
+            false => format!("{} with {}", self.place, json!([query_prefix, document_prefix])),
+        };
+        Self { identity, query_prefix, document_prefix, ..self }
+    }
+
+    async fn post(&self, prefix: &str, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        let texts: Vec<_> = texts.iter().map(|text| format!("{prefix}{text}")).collect();
         let body = json!({ "model": self.model, "input": texts }).to_string();
         let request = self.peer.request(Method::POST, self.url.clone()).await?;
         let mut request = request.header(CONTENT_TYPE, "application/json").timeout(self.timeout);
@@ -105,12 +123,16 @@ impl Embedder for OpenAiEmbedder {
     }
 
     async fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        self.post(texts).await.map_err(|error| error.at(&self.identity))
+        self.post(&self.document_prefix, texts).await.map_err(|error| error.at(&self.place))
+    }
+
+    async fn embed_queries(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        self.post(&self.query_prefix, texts).await.map_err(|error| error.at(&self.place))
     }
 }
 
 impl fmt::Debug for OpenAiEmbedder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "OpenAiEmbedder({})", self.identity)
+        write!(f, "OpenAiEmbedder({})", self.place)
     }
 }

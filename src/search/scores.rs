@@ -1,49 +1,66 @@
-//! One query's score for every document, and the order that they make.
+//! One query's score for every document, the order that they make, and how sure each match is.
+//!
+//! "No skill" competes like any skill, with a fixed score. Each contender's chance goes with a
+//! power of its score, so a match is sure only if it beats both chance and its rivals.
 
-/// How much meaning counts beside words. Words say more when they include the bodies.
-const MEANING_WEIGHT: f32 = 1.5;
-const MEANING_WEIGHT_WITH_BODIES: f32 = 1.0;
+/// What "no skill" scores, and the power.
+#[derive(Clone, Copy, Debug)]
+struct Contest {
+    none: f32,
+    sharpness: u32,
+}
 
-/// By document: 1 for the best match, and 0 for none.
+const BY_WORDS: Contest = Contest { none: 1.0, sharpness: 6 };
+const WITH_MEANING: Contest = Contest { none: 1.75, sharpness: 8 };
+
+/// What a standard deviation of similarity above chance adds.
+const MEANING_WEIGHT: f32 = 0.15;
+
 #[derive(Debug)]
-pub(crate) struct Scores(Vec<f32>);
+pub(crate) struct Scores {
+    /// By document: 0 for no match.
+    values: Vec<f32>,
+    contest: Contest,
+    is_small_talk: bool,
+}
+
+/// A document that matches.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scored {
+    pub document: usize,
+    /// 1 for the best match.
+    pub score: f32,
+    pub confidence: f32,
+}
 
 impl Scores {
-    pub(super) fn new(mut scores: Vec<f32>) -> Self {
-        let top = scores.iter().fold(0.0, |top, score| if *score > top { *score } else { top });
-        if top > 0.0 {
-            scores.iter_mut().for_each(|score| *score /= top);
+    /// In `values`, 1 is what chance gives.
+    pub(super) fn of_words(values: Vec<f32>, is_small_talk: bool) -> Self {
+        Self { values, contest: BY_WORDS, is_small_talk }
+    }
+
+    /// Adds each document's similarity to the query, in standard deviations above chance.
+    pub(crate) fn with_meaning(mut self, similarities: impl Iterator<Item = f32>) -> Self {
+        for (value, similarity) in self.values.iter_mut().zip(similarities) {
+            *value += MEANING_WEIGHT * similarity.max(0.0);
         }
-        Self(scores)
+        Self { contest: WITH_MEANING, ..self }
     }
 
-    pub(super) fn plus(mut self, other: &Self, weight: f32) -> Self {
-        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own += weight * other);
-        Self::new(self.0)
-    }
-
-    /// Adds each document's similarity to the query. Models differ in their range, so both sides
-    /// are measured in their own standard deviations, and an average similarity counts as none.
-    pub(crate) fn fused(self, mut similarities: Vec<f32>, has_bodies: bool) -> Self {
-        let ((_, words), (mean, meaning)) = (spread(&self.0), spread(&similarities));
-        similarities.iter_mut().for_each(|s| *s = (*s - mean).max(0.0) / meaning);
-        let weight = if has_bodies { MEANING_WEIGHT_WITH_BODIES } else { MEANING_WEIGHT };
-        self.plus(&Self(similarities), weight * words)
-    }
-
-    /// Puts `document` ahead of all others.
+    /// Puts `document` well ahead of all others, and of chance.
     pub(crate) fn led_by(mut self, document: usize) -> Self {
-        self.0[document] += 1.5;
-        Self::new(self.0)
+        self.values[document] += 1.5 * self.top().max(self.contest.none);
+        self
     }
 
-    /// The best matches that are `wanted`. Of equals, the earlier document is first.
-    pub(crate) fn best(&self, limit: usize, wanted: impl Fn(usize) -> bool) -> Vec<(usize, f32)> {
+    /// The best matches that are `wanted`. Of equals, the earlier document is first. Those that
+    /// aren't wanted still compete, so neither argument changes a score or a confidence.
+    pub(crate) fn best(&self, limit: usize, wanted: impl Fn(usize) -> bool) -> Vec<Scored> {
         let order = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
         let (mut best, mut floor) = (Vec::new(), 0.0);
-        for (document, score) in self.0.iter().copied().enumerate() {
-            if score > floor && wanted(document) {
-                best.push((document, score));
+        for (document, value) in self.values.iter().copied().enumerate() {
+            if value > floor && wanted(document) {
+                best.push((document, value));
                 if best.len() / 2 > limit {
                     floor = best.select_nth_unstable_by(limit, order).1.1;
                     best.truncate(limit);
@@ -52,16 +69,20 @@ impl Scores {
         }
         best.sort_unstable_by(order);
         best.truncate(limit);
-        best
-    }
-}
 
-/// The mean, and the standard deviation or 1 if there is none.
-fn spread(values: &[f32]) -> (f32, f32) {
-    let mean_of = |f: &dyn Fn(f64) -> f64| {
-        values.iter().map(|value| f(f64::from(*value))).sum::<f64>() / values.len() as f64
-    };
-    let mean = mean_of(&|value| value);
-    let deviation = mean_of(&|value| (value - mean) * (value - mean)).sqrt();
-    (mean as f32, if deviation > 1e-6 { deviation as f32 } else { 1.0 })
+        // Multiplied out, since `powi` may round differently on another platform.
+        let odds = |value: f32| (0..self.contest.sharpness).fold(1.0, |n, _| n * f64::from(value));
+        let total = odds(self.contest.none) + self.values.iter().copied().map(odds).sum::<f64>();
+        let top = self.top();
+        let scored = |(document, value)| Scored {
+            document,
+            score: value / top,
+            confidence: if self.is_small_talk { 0.0 } else { (odds(value) / total) as f32 },
+        };
+        best.into_iter().map(scored).collect()
+    }
+
+    fn top(&self) -> f32 {
+        self.values.iter().copied().fold(0.0, f32::max)
+    }
 }

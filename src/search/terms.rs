@@ -4,6 +4,8 @@
 //! pairs of characters, which needs no dictionary.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 use rust_stemmers::{Algorithm, Stemmer};
@@ -11,11 +13,11 @@ use rust_stemmers::{Algorithm, Stemmer};
 /// Anything longer is a hash or encoded data.
 const MAX_WORD_BYTES: usize = 64;
 
-const STOP_WORDS: &str = " a about after all also am an and any are as at be been before being \
+const STOP_WORDS: &str = "a about after all also am an and any are as at be been before being \
     but by can could d did do does for from had has have he her here him his how i if in into is \
     it its just ll m me more most my no nor not of on only or other our out please re s she should \
     so some such t than that the their them then there these they this those to too us ve very was \
-    we were what when where which while who whom why will with would you your ";
+    we were what when where which while who whom why will with would you your";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Script {
@@ -49,6 +51,11 @@ fn is_hangul(c: char) -> bool {
 
 /// Gives each word of `text` as it is written.
 pub(super) fn words(text: &str, mut each: impl FnMut(&str)) {
+    runs(text, |run| words_of_run(run, &mut each));
+}
+
+/// Gives each stretch of letters and digits in one kind of script.
+pub(super) fn runs(text: &str, mut each: impl FnMut(&str)) {
     let text = match text.is_ascii() {
         true => Cow::Borrowed(text),
         false => ComposingNormalizerBorrowed::new_nfkc().normalize(text),
@@ -60,12 +67,19 @@ pub(super) fn words(text: &str, mut each: impl FnMut(&str)) {
             Script::Spaced if run.len() <= MAX_WORD_BYTES => {
                 // C++ and C# are not C.
                 let sign = ["++", "#"].into_iter().find(|s| run.len() == 1 && after.starts_with(s));
-                humps(&rest[..run.len() + sign.map_or(0, str::len)], &mut each);
+                each(&rest[..run.len() + sign.map_or(0, str::len)]);
             }
-            Script::Unspaced => pairs(run, &mut each),
+            Script::Unspaced => each(run),
             _ => {}
         }
         rest = after;
+    }
+}
+
+pub(super) fn words_of_run(run: &str, each: &mut impl FnMut(&str)) {
+    match run.chars().next().map(script) {
+        Some(Script::Unspaced) => pairs(run, each),
+        _ => humps(run, each),
     }
 }
 
@@ -98,8 +112,9 @@ fn pairs(run: &str, each: &mut impl FnMut(&str)) {
     }
 }
 
-/// What all forms of `word` have in common, unless it is too common to mean anything.
-pub(super) fn term(word: &str) -> Option<String> {
+/// `word` without case or accents, unless it is too common to mean anything.
+pub(super) fn fold(word: &str) -> Option<String> {
+    static STOPS: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
     let mut folded = String::with_capacity(word.len());
     for c in word.chars().flat_map(char::to_lowercase) {
         match c {
@@ -111,14 +126,18 @@ pub(super) fn term(word: &str) -> Option<String> {
             _ => folded.push(c),
         }
     }
-    let language = match folded.chars().next()? {
-        _ if STOP_WORDS.contains(&format!(" {folded} ")) => return None,
-        'a'..='z' if is_plural_acronym(&folded) => return folded.strip_suffix('s').map(Into::into),
-        'a'..='z' => Algorithm::English,
-        'а'..='я' => Algorithm::Russian,
-        _ => return Some(folded),
+    (!folded.is_empty() && !STOPS.contains(folded.as_str())).then_some(folded)
+}
+
+/// What all forms of a folded word have in common.
+pub(super) fn stem(word: &str) -> String {
+    let language = match word.chars().next() {
+        Some('a'..='z') if is_plural_acronym(word) => return word[..word.len() - 1].into(),
+        Some('a'..='z') => Algorithm::English,
+        Some('а'..='я') => Algorithm::Russian,
+        _ => return word.into(),
     };
-    Some(Stemmer::create(language).stem(&folded).into_owned())
+    Stemmer::create(language).stem(word).into_owned()
 }
 
 /// The stemmer leaves the `s` on a word with no vowel, such as `pdfs`, or none but the letter before

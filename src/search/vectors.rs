@@ -1,22 +1,24 @@
 //! An embedder behind its caches: a skill's text is embedded once for each model, and a query,
 //! which is the user's own text, is never stored.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use lru::LruCache;
 
-use super::{Document, Embedder};
+use super::Embedder;
 use crate::cache::{Cache, get_record, put_record};
 use crate::error::{Error, ErrorCode, Result};
 use crate::skill::Digest;
 use crate::sync::{lock, lru};
 
-/// Names the format of a record: a unit vector as little-endian `f32`s.
-const FORMAT: &str = "skillbelt vector 1";
+/// Names the format of a record: a vector as little-endian `f32`s.
+const FORMAT: &str = "skillbelt vector 2";
 
-/// Within what the smallest common servers take: 32 texts of 512 tokens.
+/// Within what most servers take: 32 texts of 512 tokens.
 const BATCH: usize = 32;
 const MAX_TEXT_BYTES: usize = 1500;
 
@@ -25,12 +27,21 @@ const BATCHES_AT_ONCE: usize = 4;
 /// So that an outage costs one timeout, and not one for every search.
 const REST: Duration = Duration::from_secs(30);
 
-/// Of unit length, or all zeros.
+/// Many models embed a question and its answer differently.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    Query,
+    Document,
+}
+
+/// Of unit length or all zeros, or the mean of such vectors.
 #[derive(Clone, Debug)]
-pub(crate) struct Vector(Arc<[f32]>);
+pub(super) struct Vector(Arc<[f32]>);
 
 pub(crate) struct Embeddings {
     embedder: Box<dyn Embedder>,
+    /// The most texts that it is known to take at once.
+    batch: AtomicUsize,
     /// Spares a changed catalog from reading every vector again.
     known: Mutex<LruCache<Digest, Vector>>,
     outage: Mutex<Option<(Instant, Error)>>,
@@ -39,74 +50,126 @@ pub(crate) struct Embeddings {
 impl Embeddings {
     pub(crate) fn new(embedder: impl Embedder) -> Self {
         let (known, outage) = (Mutex::new(lru(1 << 17)), Mutex::default());
-        Self { embedder: Box::new(embedder), known, outage }
+        Self { embedder: Box::new(embedder), batch: BATCH.into(), known, outage }
     }
 
-    pub(crate) async fn queries(&self, queries: &[&str]) -> Result<Vec<Vector>> {
-        self.embed(queries, None).await
+    pub(super) async fn queries(&self, queries: &[&str]) -> Result<Vec<Vector>> {
+        self.embed(queries, Role::Query, None).await
     }
 
-    /// Each batch is cached as it arrives, so a failure or a cancellation loses little.
-    pub(crate) async fn documents(
+    /// For each group of texts, the mean of their vectors. They are cached as they arrive, so a
+    /// failure or a cancellation loses little.
+    pub(super) async fn means(
         &self,
-        documents: &[Document<'_>],
+        groups: &[Vec<String>],
+        role: Role,
         dimensions: usize,
         cache: Option<&dyn Cache>,
     ) -> Result<Vec<Vector>> {
-        let text = |d: &Document<'_>| format!("{}: {}", d.name.replace('-', " "), d.description);
-        let texts: Vec<_> = documents.iter().map(text).collect();
-        let batches = stream::iter((0..texts.len()).step_by(BATCH))
-            .map(|at| self.batch(&texts[at..texts.len().min(at + BATCH)], dimensions, cache));
-        batches.buffered(BATCHES_AT_ONCE).try_concat().await
+        let some = |at: usize| &groups[at..groups.len().min(at + BATCH)];
+        let parts = stream::iter((0..groups.len()).step_by(BATCH))
+            .map(|at| self.cached_means(some(at), role, dimensions, cache));
+        parts.buffered(BATCHES_AT_ONCE).try_concat().await
     }
 
-    async fn batch(
+    async fn cached_means(
         &self,
-        texts: &[String],
+        groups: &[Vec<String>],
+        role: Role,
         dimensions: usize,
         cache: Option<&dyn Cache>,
     ) -> Result<Vec<Vector>> {
-        let (model, size) = (self.embedder.identity(), dimensions.to_string());
-        let key = |at: usize| Digest::of_parts([FORMAT, model, &size, &texts[at]]);
-        let mut vectors = Vec::new();
-        for key in (0..texts.len()).map(key) {
-            let known = lock(&self.known).get(&key).cloned();
-            vectors.push(match (known, cache) {
-                (None, Some(cache)) => get_record(cache, key).await.map(|(_, r)| Vector::read(&r)),
+        let size = dimensions.to_string();
+        let head = [FORMAT, self.embedder.identity(), role.as_str(), &size];
+        let key = |texts: &Vec<String>| {
+            Digest::of_parts(head.into_iter().chain(texts.iter().map(String::as_str)))
+        };
+        let keys: Vec<_> = groups.iter().map(key).collect();
+        let mut means = Vec::new();
+        for key in &keys {
+            let known = lock(&self.known).get(key).cloned();
+            means.push(match (known, cache) {
+                (None, Some(cache)) => get_record(cache, *key).await.map(|(_, r)| Vector::read(&r)),
                 (known, _) => known,
             });
         }
-        let missing: Vec<_> = (0..texts.len()).filter(|at| vectors[*at].is_none()).collect();
-        let asked: Vec<_> = missing.iter().map(|at| texts[*at].as_str()).collect();
-        for (at, vector) in missing.into_iter().zip(self.embed(&asked, Some(dimensions)).await?) {
+        let missing: Vec<_> = (0..groups.len()).filter(|at| means[*at].is_none()).collect();
+        let asked: Vec<_> =
+            missing.iter().flat_map(|at| &groups[*at]).map(String::as_str).collect();
+        let mut vectors = self.embed(&asked, role, Some(dimensions)).await?.into_iter();
+        for at in missing {
+            let mean = Vector::mean(&Vec::from_iter(vectors.by_ref().take(groups[at].len())));
             if let Some(cache) = cache
-                && let Err(error) = put_record(cache, key(at), vector.bytes()).await
+                && let Err(error) = put_record(cache, keys[at], mean.bytes()).await
             {
                 tracing::warn!(code = "cache_unavailable", "a vector was not cached: {error}");
             }
-            vectors[at] = Some(vector);
+            means[at] = Some(mean);
         }
-        let vectors: Vec<_> = vectors.into_iter().flatten().collect();
-        for (at, vector) in vectors.iter().enumerate() {
-            lock(&self.known).put(key(at), vector.clone());
+        let means: Vec<_> = means.into_iter().flatten().collect();
+        for (key, mean) in keys.into_iter().zip(&means) {
+            lock(&self.known).put(key, mean.clone());
         }
+        Ok(means)
+    }
+
+    /// Servers limit a batch by count, by tokens or by their speed, and none says how. So a batch
+    /// that is refused is sent again in halves, and after a timeout the next one is half as large.
+    async fn embed(
+        &self,
+        texts: &[&str],
+        role: Role,
+        dimensions: Option<usize>,
+    ) -> Result<Vec<Vector>> {
+        let (mut vectors, mut most) = (Vec::<Vector>::new(), BATCH);
+        while vectors.len() < texts.len() {
+            if let Some((since, error)) = &*lock(&self.outage)
+                && since.elapsed() < REST
+            {
+                return Err(error.clone());
+            }
+            let rest = &texts[vectors.len()..];
+            let batch = &rest[..rest.len().min(most).min(self.batch.load(Relaxed))];
+            let dimensions = dimensions.or(vectors.first().map(Vector::dimensions));
+            let error = match self.request(batch, role, dimensions).await {
+                Ok(answer) => {
+                    vectors.extend(answer);
+                    continue;
+                }
+                Err(error) => error,
+            };
+            match error.code() {
+                ErrorCode::RequestInvalid | ErrorCode::LimitExceeded if batch.len() > 1 => {
+                    most = batch.len() / 2;
+                    continue;
+                }
+                ErrorCode::RequestTimeout if batch.len() > 1 => {
+                    self.batch.fetch_min(batch.len() / 2, Relaxed);
+                }
+                _ => {}
+            }
+            if error.is_outage() {
+                *lock(&self.outage) = Some((Instant::now(), error.clone()));
+            }
+            return Err(error);
+        }
+        // Only now is it known that the refusals were about size.
+        self.batch.fetch_min(most, Relaxed);
         Ok(vectors)
     }
 
-    async fn embed(&self, texts: &[&str], dimensions: Option<usize>) -> Result<Vec<Vector>> {
-        if texts.is_empty() {
-            return Ok(Vec::new());
-        }
-        if let Some((_, error)) = lock(&self.outage).clone().filter(|(at, _)| at.elapsed() < REST) {
-            return Err(error);
-        }
+    async fn request(
+        &self,
+        texts: &[&str],
+        role: Role,
+        dimensions: Option<usize>,
+    ) -> Result<Vec<Vector>> {
         let texts: Vec<_> =
             texts.iter().map(|t| &t[..t.floor_char_boundary(MAX_TEXT_BYTES)]).collect();
-        let vectors = self.embedder.embed(&texts).await.inspect_err(|error| {
-            if matches!(error.code(), ErrorCode::OriginUnavailable | ErrorCode::RequestTimeout) {
-                *lock(&self.outage) = Some((Instant::now(), error.clone()));
-            }
-        })?;
+        let vectors = match role {
+            Role::Query => self.embedder.embed_queries(&texts).await?,
+            Role::Document => self.embedder.embed(&texts).await?,
+        };
         let dimensions = dimensions.or(vectors.first().map(Vec::len)).filter(|size| *size > 0);
         let is_sound =
             |v: &Vec<f32>| Some(v.len()) == dimensions && v.iter().all(|x| x.is_finite());
@@ -118,12 +181,27 @@ impl Embeddings {
     }
 }
 
+impl Role {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Query => "query",
+            Self::Document => "document",
+        }
+    }
+}
+
 impl Vector {
     fn unit(values: &[f32]) -> Self {
         let length = values.iter().map(|x| f64::from(*x) * f64::from(*x)).sum::<f64>().sqrt();
         Self(
             values.iter().map(|x| (f64::from(*x) / length.max(f64::MIN_POSITIVE)) as f32).collect(),
         )
+    }
+
+    /// A query's similarity to it is the mean of its similarities to `vectors`.
+    fn mean(vectors: &[Self]) -> Self {
+        let mean = |at| vectors.iter().map(|v| v.0[at]).sum::<f32>() / vectors.len() as f32;
+        Self((0..vectors.first().map_or(0, Self::dimensions)).map(mean).collect())
     }
 
     fn read(bytes: &[u8]) -> Self {
@@ -138,8 +216,8 @@ impl Vector {
         self.0.len()
     }
 
-    /// The cosine. Separate sums let the compiler use vector instructions.
-    pub(crate) fn similarity(&self, other: &Self) -> f32 {
+    /// The dot product. Separate sums let the compiler use vector instructions.
+    pub(super) fn similarity(&self, other: &Self) -> f32 {
         let ((a, a_rest), (b, b_rest)) = (self.0.as_chunks::<16>(), other.0.as_chunks::<16>());
         let mut sums = [0.0; 16];
         for (a, b) in a.iter().zip(b) {

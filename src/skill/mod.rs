@@ -2,6 +2,7 @@
 
 pub(crate) mod archive;
 mod bundle;
+pub(crate) mod cases;
 mod digest;
 mod files;
 mod frontmatter;

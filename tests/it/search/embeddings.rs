@@ -17,6 +17,8 @@ use super::{crowd, found};
 use crate::support::Tree;
 
 const KEY: &str = "sk-marked-secret";
+/// The messages that show how similar the model finds unrelated texts.
+const UNRELATED: usize = 8;
 
 #[derive(Clone, Default)]
 struct Endpoint {
@@ -109,7 +111,7 @@ async fn meaning_and_words_both_count_and_nothing_is_embedded_until_a_search() {
     assert_eq!(found(&toolkit, " ").await, [""; 0]);
     let task = toolkit.for_task(&"I need a drink. ".repeat(1000)).await.unwrap();
     assert!(task.system_prompt().contains("wine-pairing: "));
-    assert_eq!(endpoint.take_texts().len(), 303 + 3);
+    assert_eq!(endpoint.take_texts().len(), 303 + UNRELATED + 3);
 }
 
 #[tokio::test]
@@ -121,16 +123,16 @@ async fn vectors_are_cached_by_content_and_model_and_queries_never() {
         assert_eq!(found(&toolkit, "drink").await, ["wine-pairing"]);
         endpoint.take_texts()
     };
-    assert_eq!(embedded(crowd(), "m").await.len(), 304);
+    assert_eq!(embedded(crowd(), "m").await.len(), 303 + UNRELATED + 1);
     assert_eq!(embedded(crowd(), "m").await, ["drink"]);
     assert_eq!(
         embedded(crowd().with("new-one", "New.", ""), "m").await,
         ["drink", "new one: New."]
     );
-    assert_eq!(embedded(crowd(), "other").await.len(), 304);
+    assert_eq!(embedded(crowd(), "other").await.len(), 303 + UNRELATED + 1);
 
     cache.0.lock().unwrap().values_mut().for_each(|record| *record = record.slice(4..));
-    assert_eq!(embedded(crowd(), "m").await.len(), 304);
+    assert_eq!(embedded(crowd(), "m").await.len(), 303 + UNRELATED + 1);
 }
 
 #[tokio::test]
