@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lru::LruCache;
 use tokio::sync::OnceCell;
+use tracing::{Instrument, Span};
 
 use crate::error::{ErrorCode, Result};
 
@@ -23,6 +24,15 @@ pub(crate) async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work)
         .await
         .map_err(|error| ErrorCode::Io.error(&error).with_source(error))?
+}
+
+/// Runs `work` in `span`, whose field `error.type` gets the code of a failure, but not its message.
+pub(crate) async fn traced<T>(span: Span, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let outcome = work.instrument(span.clone()).await;
+    if let Err(error) = &outcome {
+        span.record("error.type", error.code().as_str());
+    }
+    outcome
 }
 
 /// An LRU map that allocates as it fills.

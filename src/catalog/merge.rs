@@ -30,9 +30,9 @@ pub(super) struct Gaps {
     pub failed: HashMap<SkillName, (Arc<str>, Failed)>,
     pub withdrawn: HashMap<SkillName, Vec<(Arc<str>, Withdrawn)>>,
     /// The names that silent sources last offered.
-    pub silent: HashMap<SkillName, Arc<str>>,
-    /// The first silent source of which nothing is known, and which may have any name.
-    pub unknown: Option<Arc<str>>,
+    pub silent: HashMap<SkillName, Vec<Arc<str>>>,
+    /// The silent sources of which nothing is known, and which may have any name.
+    pub unknown: Vec<Arc<str>>,
 }
 
 impl Catalog {
@@ -54,7 +54,7 @@ impl Catalog {
                     let holder = holders.get(&entry.name).copied();
                     if let Some((first, latest)) = holder {
                         warnings.push(shadow(&mut merged, first, latest));
-                    } else if gaps.unknown.is_some() {
+                    } else if !gaps.unknown.is_empty() {
                         merged.qualified = Some(format!("{source}/{}", entry.name));
                     }
                     holders.entry(&entry.name).or_insert((source, source)).1 = source;
@@ -66,10 +66,10 @@ impl Catalog {
                 Some(Silence::LastOffered(last)) => {
                     for name in last.names() {
                         holders.entry(name).or_insert((source, source));
-                        gaps.silent.entry(name.clone()).or_insert_with(|| shared.clone());
+                        gaps.silent.entry(name.clone()).or_default().push(shared.clone());
                     }
                 }
-                Some(Silence::Unknown) => _ = gaps.unknown.get_or_insert(shared),
+                Some(Silence::Unknown) => gaps.unknown.push(shared),
                 None => {}
             }
         }

@@ -106,22 +106,26 @@ impl Catalog {
     /// neither is a source or a file that can't be read.
     pub(crate) fn is_withdrawn(&self, Reference { id, range }: &Reference<'_>) -> bool {
         let (source, Some(name)) = split(id) else { return false };
-        let Gaps { failed, withdrawn, silent, unknown } = &self.gaps;
-        let is_meant = |other: &str| source.is_none_or(|source| source == other);
-        let gone = withdrawn.get(&name).into_iter().flatten();
-        let mut gone = gone.filter(|(source, _)| is_meant(source));
+        let gone = self.gaps.withdrawn.get(&name).into_iter().flatten();
+        let mut gone = gone.filter(|(other, _)| source.is_none_or(|source| *source == **other));
         match (self.lookup(id), range) {
             (Some(_), None) => false,
             (Some(entry), Some(range)) => {
                 entry.select(Some(range)).is_err()
                     && gone.any(|(_, old)| range.admits(old.version.as_deref()))
             }
-            (None, _) => {
-                let unreadable = failed.get(&name).filter(|(_, failed)| failed.is_unreadable());
-                let doubts = [unreadable.map(|(at, _)| at), silent.get(&name), unknown.as_ref()];
-                gone.next().is_some() && !doubts.into_iter().flatten().any(|at| is_meant(at))
-            }
+            (None, _) => gone.next().is_some() && !self.is_in_doubt(id),
         }
+    }
+
+    /// Whether a skill that isn't here may still be in a source, or a file, that couldn't be read.
+    pub(crate) fn is_in_doubt(&self, id: &str) -> bool {
+        let (source, Some(name)) = split(id) else { return false };
+        let Gaps { failed, silent, unknown, .. } = &self.gaps;
+        let unreadable = failed.get(&name).filter(|(_, failed)| failed.is_unreadable());
+        let doubts = unreadable.map(|(at, _)| at).into_iter();
+        let mut doubts = doubts.chain(silent.get(&name).into_iter().flatten()).chain(unknown);
+        doubts.any(|other| source.is_none_or(|source| *source == **other))
     }
 
     fn missing(&self, id: &str) -> Error {

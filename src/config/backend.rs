@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::node::{Node, resolve};
-use super::remote;
+use super::{keys, remote};
 use crate::cache::Cache;
 use crate::catalog::Release;
 use crate::error::{Error, ErrorCode, Result};
@@ -15,22 +15,26 @@ use crate::library::{Directory, Library};
 use crate::skill::{Limits, SkillName};
 use crate::source::{Artifact, Folder, Listing, Query, Source};
 
-const KEYS: &[&str] = &["url", "path", "stale", "timeout"];
-
 /// A source's section in the config file, if it has one.
 #[derive(Default)]
 pub(super) struct Options<'a>(Option<Node<'a>>);
+
+impl<'a> Options<'a> {
+    fn read<T>(&self, key: &str, read: impl FnOnce(&Node<'a>) -> Result<T>) -> Result<Option<T>> {
+        self.0.as_ref().map_or(Ok(None), |node| node.read(key, read))
+    }
+}
 
 /// An environment variable that is set to something.
 pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-/// A misspelt key is an error now. What depends on this machine, such as a variable that isn't
+/// A misspelt or misplaced key is an error now. What depends on this machine, such as a variable that isn't
 /// set, is an error only for the agents that use the source.
 pub(super) fn configured(node: &Node<'_>) -> Result<Arc<dyn Source>> {
     let location = if node.value.is_object() {
-        node.only(&[KEYS, remote::ORIGIN_KEYS, remote::GIT_KEYS].concat())?;
+        keys::check_values(node)?;
         node.get("url")
             .or(node.get("path"))
             .ok_or_else(|| node.error("give a `url` or a `path`"))?
@@ -38,15 +42,20 @@ pub(super) fn configured(node: &Node<'_>) -> Result<Arc<dyn Source>> {
         node.clone()
     };
     let opened = location.expanded().and_then(|spec| open(&spec, &Options(Some(node.clone()))));
-    Ok(opened.unwrap_or_else(unusable))
+    match opened.map(|source| keys::check_kind(node, source.kind()).map(|()| source)) {
+        Ok(Ok(source)) => Ok(source),
+        Ok(Err(error)) if !keys::varies(&location) => Err(error),
+        Ok(Err(error)) | Err(error) => Ok(unusable(error)),
+    }
 }
 
 pub(super) fn open(spec: &str, options: &Options<'_>) -> Result<Arc<dyn Source>> {
     let base = options.0.as_ref().map_or(Path::new(""), Node::folder);
     if let Some(library) = library(spec, base)? {
-        let timeout = options.0.as_ref().map(|node| node.read("timeout", Node::duration));
-        let timeout = timeout.transpose()?.flatten();
-        return Ok(Arc::new(timeout.into_iter().fold(library, Library::timeout)));
+        return Ok(Arc::new(match options.read("timeout", Node::duration)? {
+            Some(timeout) => library.timeout(timeout),
+            None => library,
+        }));
     }
     if let Some(repository) = spec.strip_prefix("git+") {
         return Ok(Arc::new(remote::git(repository, options.0.as_ref())?));
@@ -60,7 +69,11 @@ pub(super) fn open(spec: &str, options: &Options<'_>) -> Result<Arc<dyn Source>>
         }
         None if is_connection_string(spec) => Err(ErrorCode::ConfigurationInvalid
             .error("a server is named by a URL, such as `postgres://USER:PASSWORD@HOST/DATABASE`")),
-        None => Ok(Arc::new(Folder::new(resolve(base, spec)))),
+        None => {
+            let folder = Folder::new(resolve(base, spec));
+            let is_optional = options.read("optional", Node::flag)? == Some(true);
+            Ok(Arc::new(if is_optional { folder.optional() } else { folder }))
+        }
         Some((scheme, _)) => Err(ErrorCode::ConfigurationInvalid
             .error(format_args!("no source has the scheme `{scheme}`"))),
     }

@@ -1,7 +1,7 @@
 //! Putting together the config file, the environment and what the program overrides.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,28 +9,55 @@ use super::agent::Agent;
 use super::node::Document;
 use super::sources::Sources;
 use super::{Skills, cache};
+use crate::cache::Cache;
 use crate::error::Result;
+use crate::search::Embedder;
 use crate::session::Client;
 use crate::source::Source;
 use crate::sync::blocking;
 
-const SECTIONS: &[&str] = &["sources", "agents", "skills_cache", "skills_limits"];
+const SECTIONS: &[&str] = &["sources", "agents", "skills_cache", "skills_limits", "embeddings"];
 
 /// Sets up [`Skills`].
 #[derive(Clone, Default)]
 #[must_use]
 pub struct SkillsBuilder {
-    config: Option<PathBuf>,
+    config: Option<Config>,
     sources: Vec<(String, Arc<dyn Source>)>,
     specs: Vec<String>,
     cache_dir: Option<PathBuf>,
     stale: Option<Duration>,
+    cache: Option<Arc<dyn Cache>>,
+    embedder: Option<Arc<dyn Embedder>>,
+}
+
+#[derive(Clone)]
+enum Config {
+    File(PathBuf),
+    Text(String),
+}
+
+impl Config {
+    fn read(&self) -> Result<Arc<Document>> {
+        match self {
+            Self::File(path) => Document::read(path),
+            Self::Text(text) => {
+                Document::parse(Path::new("config"), text.trim_start_matches('\u{feff}').to_owned())
+            }
+        }
+    }
 }
 
 impl SkillsBuilder {
     /// Reads sources and agents from a YAML file.
     pub fn config(self, path: impl Into<PathBuf>) -> Self {
-        Self { config: Some(path.into()), ..self }
+        Self { config: Some(Config::File(path.into())), ..self }
+    }
+
+    /// Reads them from YAML or JSON text instead. Its relative paths start from the working
+    /// directory, and its `${NAME}`s come from the environment, so it must be the operator's own.
+    pub fn config_str(self, yaml: impl Into<String>) -> Self {
+        Self { config: Some(Config::Text(yaml.into())), ..self }
     }
 
     /// Registers a source that agents can name. It replaces one of that name in the file.
@@ -50,6 +77,16 @@ impl SkillsBuilder {
         Self { cache_dir: Some(folder.into()), ..self }
     }
 
+    /// Keeps downloads in `cache`, instead of wherever the config or the environment would.
+    pub fn cache(self, cache: impl Cache) -> Self {
+        Self { cache: Some(Arc::new(cache)), ..self }
+    }
+
+    /// Has search use `embedder`, instead of any in the config.
+    pub fn embedder(self, embedder: impl Embedder) -> Self {
+        Self { embedder: Some(Arc::new(embedder)), ..self }
+    }
+
     /// Sets every source's `stale`.
     pub fn stale(self, max_age: Duration) -> Self {
         Self { stale: Some(max_age), ..self }
@@ -58,7 +95,7 @@ impl SkillsBuilder {
     /// Reads and checks the config. No source is contacted.
     pub async fn build(self) -> Result<Skills> {
         blocking(move || {
-            let document = self.config.as_deref().map(Document::read).transpose()?;
+            let document = self.config.as_ref().map(Config::read).transpose()?;
             self.read(document)
         })
         .await
@@ -79,11 +116,15 @@ impl SkillsBuilder {
         self.sources.into_iter().for_each(|(name, source)| sources.insert(name, source, None));
         sources.choose(&self.specs)?;
         let client = Client::builder().limits(cache::limits(section("skills_limits").as_ref())?);
-        let client = cache::configure(client, section("skills_cache").as_ref(), self.cache_dir)?;
+        let client =
+            cache::configure(client, section("skills_cache").as_ref(), self.cache_dir, self.cache)?;
 
         let agents = section("agents").map_or(Ok(Vec::new()), |agents| agents.entries())?;
         let agents = agents.iter().map(|(name, agent)| Agent::read(name, agent, &sources));
-        let client = super::embeddings::register(section("embeddings"), client)?;
+        let mut client = super::embeddings::register(section("embeddings"), client)?;
+        if let Some(embedder) = self.embedder {
+            client = client.embedder(embedder);
+        }
         Ok(Skills {
             agents: agents.collect::<Result<_>>()?,
             sources: sources.all().into(),
@@ -94,6 +135,11 @@ impl SkillsBuilder {
 
 impl fmt::Debug for SkillsBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SkillsBuilder").field("config", &self.config).finish_non_exhaustive()
+        let mut shown = f.debug_struct("SkillsBuilder");
+        // A config's text may hold secrets.
+        if let Some(Config::File(path)) = &self.config {
+            shown.field("config", path);
+        }
+        shown.finish_non_exhaustive()
     }
 }

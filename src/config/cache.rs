@@ -14,11 +14,12 @@ use crate::skill::Limits;
 const KEYS: &[&str] = &["dir", "url", "max_size", "ttl", "memory", "memory_only", "remote_skills"];
 const LIMIT_KEYS: &[&str] = &["artifact_size", "unpacked_size", "files", "catalog_size"];
 
-/// A flag wins over the environment, and that over the file.
+/// The host's `own` cache wins over all. A flag wins over the environment, and that over the file.
 pub(super) fn configure(
     mut client: ClientBuilder,
     section: Option<&Node<'_>>,
     folder: Option<PathBuf>,
+    own: Option<Arc<dyn Cache>>,
 ) -> Result<ClientBuilder> {
     section.iter().try_for_each(|section| section.only(KEYS))?;
     let get = |key| section?.get(key);
@@ -29,17 +30,27 @@ pub(super) fn configure(
     let chosen = folder.or(variable("SKILLBELT_CACHE_DIR").map(PathBuf::from));
     let configured = get("dir").map(|dir| dir.path()).transpose()?;
     let memory_only = get("memory_only").map_or(Ok(false), |flag| flag.flag())?;
-    let cache: Arc<dyn Cache> = if let Some(url) = get("url").filter(|_| !memory_only) {
+    let max_size = get("max_size").map(|size| size.size()).transpose()?;
+    let cache: Arc<dyn Cache> = if let Some(own) = own {
+        own
+    } else if memory_only {
+        return Ok(client.memory_only());
+    } else if let Some(url) = get("url") {
         if let Some(key) = get("dir").or(get("max_size")) {
             return Err(key.error("this is for the disk cache, and `url` puts the cache in Redis"));
         }
         backend::cache(&url.expanded()?, ttl).map_err(|error| url.locate(error))?
     } else {
-        let folder = chosen.or(configured).or_else(Disk::default_folder).filter(|_| !memory_only);
+        let folder = chosen.or(configured).or_else(Disk::default_folder);
         let Some(folder) = folder else { return Ok(client.memory_only()) };
-        let disk = ttl.into_iter().fold(Disk::new(folder), Disk::lifetime);
-        let max_size = get("max_size").map(|size| size.size()).transpose()?;
-        Arc::new(max_size.into_iter().fold(disk, Disk::max_bytes))
+        let mut disk = Disk::new(folder);
+        if let Some(ttl) = ttl {
+            disk = disk.lifetime(ttl);
+        }
+        if let Some(max_size) = max_size {
+            disk = disk.max_bytes(max_size);
+        }
+        Arc::new(disk)
     };
     Ok(match get("remote_skills").map(|node| shared_folder(&node)).transpose()?.flatten() {
         Some(folder) => client.cache(WithRemoteSkills::new(cache, folder)),

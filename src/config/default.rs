@@ -5,12 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures_util::future::try_join;
+use futures_util::future::join;
 
 use super::backend;
 use crate::catalog::{Inventory, Release};
 use crate::error::{ErrorCode, Result};
 use crate::library::{Directory, Library};
+use crate::session::Backoff;
 use crate::skill::{Digest, Limits};
 use crate::source::{Artifact, Folder, Listing, Query, Source};
 
@@ -26,6 +27,7 @@ pub(super) struct DefaultSource {
     is_chosen: bool,
     /// A folder's revisions mean something only to the `Folder` that gave them.
     instance: u64,
+    backoff: Backoff,
 }
 
 impl DefaultSource {
@@ -44,12 +46,30 @@ impl DefaultSource {
         };
         let library = library.map_err(|error| error.at(URL_VARIABLE))?;
         let (is_chosen, instance) = (chosen.is_some(), RandomState::new().hash_one(()));
-        Ok(Arc::new(Self { folder, library, is_chosen, instance }))
+        Ok(Arc::new(Self { folder, library, is_chosen, instance, backoff: Backoff::default() }))
     }
 
     /// Both parts' own revisions, out of one of ours.
     fn known<'a>(&self, revision: Option<&'a str>) -> Option<(&'a str, &'a str)> {
         revision?.strip_prefix(&format!("{} ", self.instance))?.split_once(' ')
+    }
+
+    /// Both parts' listings. A library that hangs holds the folder up only once.
+    async fn list_both(
+        &self,
+        known: Option<(&str, &str)>,
+        query: Query<'_>,
+    ) -> (Result<Listing>, Result<Listing>) {
+        let (folder, hosted) = known.unzip();
+        let (library, hosted) = (self.library.clone(), hosted.map(str::to_owned));
+        let Query { refresh, limits, .. } = query;
+        let request = async move {
+            library.list(Query { known: hosted.as_deref(), scope: None, refresh, limits }).await
+        };
+        let library = async {
+            if refresh { self.backoff.wait(request).await } else { self.backoff.ask(request).await }
+        };
+        join(self.folder.list(Query { known: folder, ..query }), library).await
     }
 }
 
@@ -72,18 +92,32 @@ impl Source for DefaultSource {
         self.library.is_local()
     }
 
+    fn has_scopes(&self) -> bool {
+        false
+    }
+
     async fn list(&self, query: Query<'_>) -> Result<Listing> {
-        let list = |known: Option<_>| {
-            let (folder, library) = known.unzip();
-            try_join(
-                self.folder.list(Query { known: folder, ..query }),
-                self.library.list(Query { known: library, ..query }),
-            )
+        let mut known = self.known(query.known);
+        let (folder, mut library) = loop {
+            match self.list_both(known, query).await {
+                (Err(error), _) => return Err(error),
+                (Ok(folder), Err(error)) => {
+                    let folder = match folder.inventory {
+                        Some(_) => folder,
+                        None => self.folder.list(Query { known: None, ..query }).await?,
+                    };
+                    return Ok(Listing { failure: Some(error), ..folder });
+                }
+                // One has changed, so the other's skills are needed again too.
+                (Ok(folder), Ok(library))
+                    if known.is_some()
+                        && folder.inventory.is_some() != library.inventory.is_some() =>
+                {
+                    known = None;
+                }
+                (Ok(folder), Ok(library)) => break (folder, library),
+            }
         };
-        let (mut folder, mut library) = list(self.known(query.known)).await?;
-        if folder.inventory.is_some() != library.inventory.is_some() {
-            (folder, library) = list(None).await?;
-        }
         let revision = format!("{} {} {}", self.instance, folder.revision, library.revision);
         let mut hosted = library.inventory.take();
         if let Some(hosted) = hosted.as_mut().filter(|_| !self.is_chosen) {

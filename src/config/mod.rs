@@ -8,6 +8,7 @@ mod default;
 mod embeddings;
 #[cfg(feature = "server")]
 mod file;
+mod keys;
 mod named;
 mod node;
 mod remote;
@@ -48,6 +49,11 @@ impl Skills {
     /// Reads a config file. No source is contacted until a toolkit needs it.
     pub async fn from_config(path: impl Into<std::path::PathBuf>) -> Result<Self> {
         Self::builder().config(path).build().await
+    }
+
+    /// Reads a config from its text. See [`SkillsBuilder::config_str`].
+    pub async fn from_config_str(yaml: impl Into<String>) -> Result<Self> {
+        Self::builder().config_str(yaml).build().await
     }
 
     /// Starts with the default source alone, for adding a config file, sources and overrides.

@@ -9,10 +9,6 @@ use crate::source::Git;
 #[cfg(feature = "http")]
 use crate::source::{Origin, OriginBuilder};
 
-pub(super) const ORIGIN_KEYS: &[&str] =
-    &["headers", "scope", "retries", "allow_unverified", "allow_http", "allow_private"];
-pub(super) const GIT_KEYS: &[&str] = &["max_age"];
-
 #[cfg(feature = "http")]
 pub(super) fn origin(url: &str, section: Option<&Node<'_>>) -> Result<Origin> {
     let Some(section) = section else { return Origin::new(url) };

@@ -112,14 +112,18 @@ impl Sources {
         Ok(used)
     }
 
-    pub(super) fn register(self, client: ClientBuilder, stale: Option<Duration>) -> ClientBuilder {
-        self.named.into_iter().fold(client, |client, named| {
-            let client = client.source(&named.name, named.source);
-            stale
-                .or(named.stale)
-                .into_iter()
-                .fold(client, |c, max_age| c.stale(&named.name, max_age))
-        })
+    pub(super) fn register(
+        self,
+        mut client: ClientBuilder,
+        stale: Option<Duration>,
+    ) -> ClientBuilder {
+        for named in self.named {
+            client = client.source(&named.name, named.source);
+            if let Some(max_age) = stale.or(named.stale) {
+                client = client.stale(named.name, max_age);
+            }
+        }
+        client
     }
 
     fn check(&self, name: &str, node: &Node<'_>) -> Result<String> {

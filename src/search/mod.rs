@@ -72,3 +72,14 @@ pub trait Embedder: Send + Sync + 'static {
         self.embed(texts).await
     }
 }
+
+#[async_trait]
+impl<E: Embedder + ?Sized> Embedder for std::sync::Arc<E> {
+    fn identity(&self) -> &str {
+        (**self).identity()
+    }
+
+    async fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        (**self).embed(texts).await
+    }
+}

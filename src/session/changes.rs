@@ -19,12 +19,15 @@ pub struct Changes {
     pub changed: Vec<String>,
     /// Skills that a new session wouldn't have.
     pub withdrawn: Vec<String>,
+    /// The sources that failed to answer, by name. Their skills are in none of the other lists.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unchecked: Vec<String>,
 }
 
 impl Changes {
-    /// Whether starting afresh would change nothing.
+    /// Whether starting afresh would change nothing, as far as the sources answered.
     pub fn is_empty(&self) -> bool {
-        *self == Self::default()
+        self.added.is_empty() && self.changed.is_empty() && self.withdrawn.is_empty()
     }
 }
 
@@ -50,14 +53,14 @@ impl Session {
     ) -> Result<Changes> {
         let opened = &self.0.opened;
         let now = SessionBuilder::like(self.0.client.clone(), opened).refresh().await?;
-        if let Some((_, error)) = now.failures().next() {
-            return Err(error.clone());
-        }
-
-        let mut changes = Changes::default();
+        let unchecked = now.failures().map(|(source, _)| source.to_owned()).collect();
+        let mut changes = Changes { unchecked, ..Changes::default() };
         wanted.sort_by_key(|(entry, _)| &entry.name);
         for (old, range) in wanted {
             let new = now.catalog().lookup(old.id());
+            if new.is_none() && now.catalog().is_in_doubt(old.id()) {
+                continue;
+            }
             match new.filter(|new| new.select(range.as_ref()).is_ok()) {
                 None => changes.withdrawn.push(old.id().to_owned()),
                 Some(new) if self.differs(old, &now, new, range.as_ref()).await? => {

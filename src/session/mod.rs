@@ -1,5 +1,6 @@
 //! Sessions: one catalog snapshot each, and one version of every skill that they activate.
 
+mod backoff;
 mod changes;
 mod client;
 mod export;
@@ -15,6 +16,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+pub(crate) use backoff::Backoff;
 pub use changes::Changes;
 pub use client::{Client, ClientBuilder};
 pub use open::SessionBuilder;
@@ -26,7 +28,7 @@ use crate::catalog::{Catalog, Entry, Range, Reference, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::Limits;
 use crate::source::Source;
-use crate::sync::lock;
+use crate::sync::{lock, traced};
 
 /// How many skills are fetched at once.
 pub(crate) const CONCURRENCY: usize = 16;
@@ -111,13 +113,13 @@ impl Session {
     pub(crate) async fn fetch(&self, entry: &Arc<Entry>, release: &Release) -> Result<Skill> {
         let (feed, loader) = (self.0.client.feed(entry.source())?, &self.0.client.0.loader);
         let scope = &self.0.opened.scope;
-        let pin = loader.load(feed, scope, release).await;
+        let pin = traced(fetch_span(entry, release), loader.load(feed, scope, release)).await;
         if let Err(error) = &pin
             && matches!(error.code(), ErrorCode::DigestMismatch | ErrorCode::OriginUnavailable)
             && !error.is_outage()
         {
             // The publisher may have moved on. This session can't follow, but the next one should.
-            Box::pin(feed.current(loader, scope, true)).await.ok();
+            Box::pin(feed.current(loader, scope, feed::Need::Refresh)).await;
         }
         let pin = pin.map_err(|error| error.at(format_args!("skill `{}`", entry.id())))?;
         Ok(Skill::new(entry.clone(), release, pin))
@@ -133,7 +135,8 @@ impl Session {
     /// [kept](Self::keep). The entry needn't be in the catalog, and doesn't become this session's.
     pub(crate) async fn recover(&self, entry: Entry) -> Result<Skill> {
         let (feed, entry) = (self.0.client.feed(entry.source())?, Arc::new(entry));
-        let pin = self.0.client.0.loader.recover(feed, &self.0.opened.scope, &entry.release).await;
+        let load = self.0.client.0.loader.recover(feed, &self.0.opened.scope, &entry.release);
+        let pin = traced(fetch_span(&entry, &entry.release), load).await;
         let pin = pin.map_err(|error| error.at(format_args!("skill `{}`", entry.id())))?;
         Ok(Skill::new(entry.clone(), &entry.release, pin))
     }
@@ -160,6 +163,16 @@ impl Session {
             _ => error,
         }
     }
+}
+
+fn fetch_span(entry: &Entry, release: &Release) -> tracing::Span {
+    tracing::info_span!(
+        "fetch_skill",
+        skillbelt.skill.name = entry.name.as_str(),
+        skillbelt.skill.version = release.version.as_deref(),
+        skillbelt.source.name = entry.source(),
+        "error.type" = tracing::field::Empty,
+    )
 }
 
 impl fmt::Debug for Session {

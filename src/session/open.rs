@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex};
 use futures_util::future::{BoxFuture, join_all};
 use lru::LruCache;
 use tokio::sync::OnceCell;
+use tracing::field::Empty;
 
-use super::feed::Scope;
+use super::feed::{Current, Need, Scope};
 use super::{Client, Pins, Session};
-use crate::catalog::{Catalog, Inventory, Part, Silence};
-use crate::error::{Diagnostic, Error, Result};
-use crate::sync::{blocking, lock, lru};
+use crate::catalog::{Catalog, Part, Silence};
+use crate::error::{Diagnostic, Error, ErrorCode, Result};
+use crate::sync::{blocking, lock, lru, traced};
 
 /// Opens a [`Session`] when awaited. See [`Client::session`].
 #[derive(Clone)]
@@ -49,7 +50,8 @@ impl SessionBuilder {
 
     /// Adds a source after the others: where names repeat, the earlier source wins.
     ///
-    /// The session opens if any source answers, and [`Session::failures`] names the rest.
+    /// The session opens if any source answers, and [`Session::failures`] names the rest. No
+    /// later source takes over a name that a failed one has or, if nothing is known of it, may have.
     pub fn source(mut self, name: &str) -> Self {
         self.feeds = self.feeds.and_then(|mut feeds| {
             let at = self.client.position(name)?;
@@ -61,7 +63,8 @@ impl SessionBuilder {
         self
     }
 
-    /// Asks for one tenant's skills. Catalogs of different scopes are never shared.
+    /// Asks for one tenant's skills. Catalogs of different scopes are never shared. It is an error
+    /// if none of the sources [has scopes](crate::source::Source::has_scopes).
     pub fn scope(self, scope: &str) -> Self {
         Self { scope: Some(scope.into()), ..self }
     }
@@ -72,30 +75,57 @@ impl SessionBuilder {
     }
 
     pub(super) async fn open(self) -> Result<(Client, Opened)> {
+        let span = tracing::info_span!(
+            "open_session",
+            skillbelt.skills = Empty,
+            skillbelt.stale = Empty,
+            skillbelt.failures = Empty,
+            "error.type" = Empty,
+        );
+        let (client, opened) = traced(span.clone(), self.gather()).await?;
+        span.record("skillbelt.skills", opened.catalog.all().len());
+        span.record("skillbelt.stale", opened.stale);
+        span.record("skillbelt.failures", opened.failures.len());
+        Ok((client, opened))
+    }
+
+    async fn gather(self) -> Result<(Client, Opened)> {
         let Self { client, feeds, scope, refresh } = self;
-        let (feeds, all) = (feeds?, &client.0.feeds);
-        let checks = feeds.iter().map(|at| all[*at].current(&client.0.loader, &scope, refresh));
-        let (mut parts, mut failures, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
-        let mut stale = false;
-        for (&at, outcome) in feeds.iter().zip(join_all(checks).await) {
-            match outcome {
-                Ok(current) => {
-                    stale |= current.stale;
-                    warnings.extend(current.warning);
-                    parts.push(Answer::Listed(current.inventory));
-                }
-                Err(error) => {
-                    warnings.push(error.clone().into());
-                    parts.push(Answer::Failed { last: all[at].last_offered(&scope) });
-                    failures.push((all[at].name.clone(), error));
-                }
+        let feeds = feeds?;
+        let chosen = || feeds.iter().map(|at| &client.0.feeds[*at]);
+        if scope.is_some() && !feeds.is_empty() && !chosen().any(|feed| feed.source.has_scopes()) {
+            let names: Vec<_> = chosen().map(|feed| format!("`{}`", feed.name)).collect();
+            return Err(ErrorCode::ConfigurationInvalid.error(format_args!(
+                "a scope was given, but every tenant gets the same skills from {}; \
+                 leave the scope out, or use a source that has scopes, such as an origin",
+                names.join(" and ")
+            )));
+        }
+        let need = match feeds.len() {
+            _ if refresh => Need::Refresh,
+            1 => Need::Required,
+            _ => Need::Optional,
+        };
+        let parts =
+            join_all(chosen().map(|feed| feed.current(&client.0.loader, &scope, need))).await;
+
+        let (mut failures, mut warnings) = (Vec::new(), Vec::new());
+        for (feed, current) in chosen().zip(&parts) {
+            warnings.extend(current.warning.clone());
+            if let Some(failure) = &current.failure {
+                warnings.push(failure.error.clone().into());
+                failures.push((feed.name.clone(), failure.error.clone()));
             }
         }
         // An empty source, such as a `./skills` that isn't there, is no substitute for a failed one.
-        if !failures.is_empty() && parts.iter().all(Answer::is_empty) {
+        let mut listed = parts.iter().filter_map(|part| part.listed.as_ref());
+        if !failures.is_empty() && listed.all(|inventory| inventory.entries.is_empty()) {
             return Err(failures.swap_remove(0).1);
         }
-        warnings.iter().for_each(|warning| tracing::warn!(code = warning.code, "{warning}"));
+        for warning in &warnings {
+            tracing::warn!(code = warning.code, "{warning}");
+        }
+        let stale = parts.iter().any(|part| part.stale);
         let catalog = client.0.views.merged(&client, &feeds, parts, &scope).await?;
         Ok((client, Opened { catalog, feeds, scope, stale, failures, warnings, pins: None }))
     }
@@ -119,41 +149,26 @@ impl fmt::Debug for SessionBuilder {
 /// The latest merged catalog for each list of sources and scope.
 pub(super) struct Views(Mutex<LruCache<(Feeds, Scope), Arc<View>>>);
 
-/// What one feed gave a session.
-#[derive(Clone)]
-enum Answer {
-    Listed(Arc<Inventory>),
-    Failed { last: Option<Arc<Inventory>> },
-}
-
-impl Answer {
-    fn is_empty(&self) -> bool {
-        !matches!(self, Self::Listed(inventory) if !inventory.entries.is_empty())
-    }
-
-    fn is(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Listed(a), Self::Listed(b)) => Arc::ptr_eq(a, b),
-            (Self::Failed { last: a }, Self::Failed { last: b }) => {
-                a.as_ref().map(Arc::as_ptr) == b.as_ref().map(Arc::as_ptr)
-            }
-            _ => false,
-        }
+impl Current {
+    /// Whether the two merge to the same catalog.
+    fn is_like(&self, other: &Self) -> bool {
+        let key = |current: &Self| {
+            let last =
+                current.failure.as_ref().map(|failure| failure.last.as_ref().map(Arc::as_ptr));
+            (current.listed.as_ref().map(Arc::as_ptr), last)
+        };
+        key(self) == key(other)
     }
 
     fn part<'a>(&'a self, source: &'a str) -> Part<'a> {
-        match self {
-            Self::Listed(inventory) => Part { source, listed: Some(inventory), silence: None },
-            Self::Failed { last } => {
-                let silence = last.as_deref().map_or(Silence::Unknown, Silence::LastOffered);
-                Part { source, listed: None, silence: Some(silence) }
-            }
-        }
+        let last = self.failure.as_ref().map(|failure| failure.last.as_deref());
+        let silence = last.map(|last| last.map_or(Silence::Unknown, Silence::LastOffered));
+        Part { source, listed: self.listed.as_deref(), silence }
     }
 }
 
 struct View {
-    parts: Vec<Answer>,
+    parts: Vec<Current>,
     catalog: OnceCell<Arc<Catalog>>,
 }
 
@@ -168,12 +183,12 @@ impl Views {
         &self,
         client: &Client,
         feeds: &Feeds,
-        parts: Vec<Answer>,
+        parts: Vec<Current>,
         scope: &Scope,
     ) -> Result<Arc<Catalog>> {
         let key = (feeds.clone(), scope.clone());
         let is_current =
-            |view: &&Arc<View>| view.parts.iter().zip(&parts).all(|(old, new)| old.is(new));
+            |view: &&Arc<View>| view.parts.iter().zip(&parts).all(|(old, new)| old.is_like(new));
         let view = {
             let mut views = lock(&self.0);
             let view = views.get(&key).filter(is_current);
@@ -190,7 +205,7 @@ impl Views {
             let (client, feeds, view) = (client.clone(), feeds.clone(), view.clone());
             blocking(move || {
                 let names = feeds.iter().map(|at| &*client.0.feeds[*at].name);
-                let parts = view.parts.iter().zip(names).map(|(answer, name)| answer.part(name));
+                let parts = view.parts.iter().zip(names).map(|(current, name)| current.part(name));
                 Ok(Arc::new(Catalog::merge(parts)))
             })
         };

@@ -3,6 +3,7 @@
 
 mod folder;
 mod git;
+mod memory;
 #[cfg(feature = "http")]
 mod origin;
 
@@ -14,13 +15,14 @@ use async_trait::async_trait;
 use bytes::Bytes;
 pub use folder::Folder;
 pub use git::Git;
+pub use memory::InMemory;
 #[cfg(feature = "http")]
 pub use origin::{Origin, OriginBuilder};
 
 pub use crate::catalog::Withdrawn;
 use crate::catalog::{Entry, Failed, Inventory, Release};
-use crate::error::{Diagnostic, Result};
-use crate::skill::{Digest, Limits, SkillName};
+use crate::error::{Diagnostic, Error, ErrorCode, Result};
+use crate::skill::{Digest, Limits, Manifest, SkillName};
 
 /// A place that offers skills.
 ///
@@ -47,14 +49,22 @@ pub trait Source: Any + Send + Sync {
         false
     }
 
+    /// Whether [`Query::scope`] decides what it lists. Say `false` if it doesn't: a session with a
+    /// scope is refused unless one of its sources has them, so that it can't pass for a tenant's.
+    fn has_scopes(&self) -> bool {
+        true
+    }
+
     /// Lists the skills, or answers that the known revision still stands.
     async fn list(&self, query: Query<'_>) -> Result<Listing>;
 
-    /// Gets a release's artifact, refusing to read more than `limits` allow.
+    /// Gets a release's artifact, refusing to read more than `limits` allow. Its location must say
+    /// which tenant's it is, where that matters.
     async fn fetch(&self, release: &Release, limits: &Limits) -> Result<Artifact>;
 
     /// For a release without a digest: a value that is cheaper to get than the artifact and that
-    /// changes whenever the artifact does. Without one, each session fetches the release anew.
+    /// changes whenever the artifact does. It is compared only with earlier ones of the same
+    /// location and scope, so a row's version number will do. Without one, each session fetches anew.
     async fn fingerprint(&self, _release: &Release, _limits: &Limits) -> Option<Digest> {
         None
     }
@@ -78,6 +88,10 @@ impl<S: Source + ?Sized> Source for Arc<S> {
         (**self).is_local()
     }
 
+    fn has_scopes(&self) -> bool {
+        (**self).has_scopes()
+    }
+
     async fn list(&self, query: Query<'_>) -> Result<Listing> {
         (**self).list(query).await
     }
@@ -97,7 +111,7 @@ impl<S: Source + ?Sized> Source for Arc<S> {
 pub struct Query<'a> {
     /// The revision that the caller already holds.
     pub known: Option<&'a str>,
-    /// The tenant that the session is for. A source without tenants shows all of them the same.
+    /// The tenant that the session is for. See [`Source::has_scopes`].
     pub scope: Option<&'a str>,
     /// Whether the operator asked for a refresh, so that no cache on the way should answer.
     pub refresh: bool,
@@ -112,6 +126,8 @@ pub struct Listing {
     pub(crate) inventory: Option<Inventory>,
     /// Artifacts that had to be downloaded to make the listing, for the cache to keep.
     pub(crate) artifacts: Vec<(Digest, Bytes)>,
+    /// Why `inventory` is only a part of what the source offers.
+    pub(crate) failure: Option<Error>,
     /// Comes back as [`Query::known`]. It may be cached, so it must hold no secret.
     pub revision: String,
     /// How long sessions may use the catalog without asking again. Zero by default.
@@ -148,6 +164,7 @@ impl Listing {
         Self {
             inventory: None,
             artifacts: Vec::new(),
+            failure: None,
             revision: revision.into(),
             fresh_for: Duration::ZERO,
             age: Duration::ZERO,
@@ -184,4 +201,23 @@ impl Artifact {
     pub fn new(bytes: impl Into<Bytes>) -> Self {
         Self { bytes: bytes.into(), warnings: Vec::new() }
     }
+}
+
+/// The entry for the SKILL.md at `location`, and what its author should know.
+fn describe(
+    manifest: &[u8],
+    location: &str,
+    folder: Option<&str>,
+) -> Result<(Entry, Vec<Diagnostic>), Diagnostic> {
+    let manifest = Manifest::parse(manifest, folder)?;
+    let unnamed = "neither the frontmatter nor the folder gives it a name";
+    let name = manifest.name.ok_or_else(|| ErrorCode::SkillInvalid.error(unnamed))?;
+    let release = Release { version: manifest.version, ..Release::new(location, None) };
+    let entry = Entry {
+        description: manifest.description,
+        hidden: manifest.hidden,
+        body: Some(manifest.body),
+        ..Entry::new(name, "", release)
+    };
+    Ok((entry, manifest.warnings))
 }

@@ -8,7 +8,7 @@ mod source;
 mod store;
 
 pub use cache::check_cache;
-pub use source::check_source;
+pub use source::{check_scoped_source, check_source};
 pub use store::check_store;
 
 #[cfg(feature = "http")]

@@ -18,7 +18,7 @@ use contents::Contents;
 use discover::Found;
 use stamp::Stamp;
 
-use super::{Artifact, Listing, Query, Source};
+use super::{Artifact, Listing, Query, Source, describe};
 use crate::catalog::{Entry, Inventory, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::{Digest, Limits, Manifest, SkillName, archive, is_manifest};
@@ -110,19 +110,8 @@ impl Folder {
             fs::File::open(&skill.shown)
                 .and_then(|file| file.take(Manifest::MAX_BYTES + 1).read_to_end(&mut bytes))
                 .map_err(|error| ErrorCode::Io.error(error))?;
-            let manifest = Manifest::parse(&bytes, Some(&skill.folder))?;
-            let unnamed = "neither the frontmatter nor the folder gives it a name";
-            let name = manifest.name.ok_or_else(|| ErrorCode::SkillInvalid.error(unnamed))?;
-            let release =
-                Release { version: manifest.version, ..Release::new(&skill.location, None) };
-            let entry = Entry {
-                description: manifest.description,
-                hidden: manifest.hidden,
-                file: Some(file.clone()),
-                body: Some(manifest.body),
-                ..Entry::new(name, "", release)
-            };
-            Ok((Some(entry), manifest.warnings))
+            let (entry, warnings) = describe(&bytes, &skill.location, Some(&skill.folder))?;
+            Ok((Some(Entry { file: Some(file.clone()), ..entry }), warnings))
         })();
         let (entry, mut warnings) = outcome.unwrap_or_else(|problem| (None, vec![problem]));
         if !skill.shown.ends_with(crate::skill::MANIFEST) {
@@ -168,6 +157,10 @@ impl Source for Folder {
 
     fn is_local(&self) -> bool {
         true
+    }
+
+    fn has_scopes(&self) -> bool {
+        false
     }
 
     async fn list(&self, query: Query<'_>) -> Result<Listing> {

@@ -136,6 +136,10 @@ impl Source for Git {
         Digest::of_parts(["git", &self.url, &self.reference, &self.subfolder, &max_age])
     }
 
+    fn has_scopes(&self) -> bool {
+        false
+    }
+
     async fn list(&self, query: Query<'_>) -> Result<Listing> {
         let listing = self.in_time(async {
             let scratch = Scratch::new(&self.url, self.timeout).await?;
