@@ -191,6 +191,10 @@ impl Source for Library {
         self.store.is_local()
     }
 
+    fn has_scopes(&self) -> bool {
+        false
+    }
+
     async fn list(&self, query: Query<'_>) -> Result<Listing> {
         let seen = match query.known.filter(|known| *known != EMPTY) {
             Some(known) => self.load_unless(Some(known), query.limits).await?,

@@ -15,6 +15,7 @@ mod origin;
 #[cfg(feature = "rig")]
 mod rig;
 mod search;
+mod sessions;
 mod skills;
 mod studio;
 mod support;

@@ -1,5 +1,6 @@
 //! The names of the skills in a folder that can't be loaded, which no namesake may take.
 
+use std::collections::{BTreeSet, HashMap};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
@@ -8,27 +9,31 @@ use crate::catalog::{Entry, Failed};
 use crate::error::{Diagnostic, Severity};
 use crate::skill::{Manifest, SkillName, is_manifest};
 
-/// One for each error about a SKILL.md or a folder, unless a skill among `entries` would have won
-/// its name anyway.
+/// The names that each error about a SKILL.md or a folder may have cost, except where a skill among
+/// `entries`, which are in order of precedence, would have won the name anyway.
 pub(super) fn among(warnings: &[Diagnostic], entries: &[Entry], root: &Path) -> Vec<Failed> {
-    let failed = |why: &Diagnostic| {
-        let file = Path::new(why.file.as_deref()?);
-        let is_file = is_manifest(&file.file_name()?.to_string_lossy());
-        let folder = if is_file { file.parent()? } else { file };
-        let name = stated_name(file)
-            .or_else(|| SkillName::normalise(&folder.file_name()?.to_string_lossy()))?;
-        let location = folder.strip_prefix(root).ok()?.to_string_lossy().replace('\\', "/");
-        let wins = |entry: &Entry| {
-            entry.name == name
-                && precedence(&name, &entry.release.location) < precedence(&name, &location)
-        };
-        if entries.iter().any(wins) { None } else { Some(Failed { name, why: why.clone() }) }
-    };
-    warnings
-        .iter()
-        .filter(|warning| warning.severity == Severity::Error)
-        .filter_map(failed)
-        .collect()
+    let mut best = HashMap::new();
+    for entry in entries {
+        best.entry(&entry.name).or_insert(entry);
+    }
+    let mut failed = Vec::new();
+    for why in warnings.iter().filter(|warning| warning.severity == Severity::Error) {
+        let Some(file) = why.file.as_deref().map(Path::new) else { continue };
+        let is_file = is_manifest(&file.file_name().unwrap_or_default().to_string_lossy());
+        let folder = if is_file { file.parent().unwrap_or(file) } else { file };
+        let location =
+            folder.strip_prefix(root).unwrap_or(folder).to_string_lossy().replace('\\', "/");
+        // Either may be the one that agents know it by, since the typo may be in its name.
+        let own = SkillName::normalise(&folder.file_name().unwrap_or_default().to_string_lossy());
+        for name in BTreeSet::from_iter(stated_name(file).into_iter().chain(own)) {
+            let rank = |location| precedence(&name, location);
+            if best.get(&name).is_none_or(|entry| rank(&entry.release.location) >= rank(&location))
+            {
+                failed.push(Failed { name, why: why.clone() });
+            }
+        }
+    }
+    failed
 }
 
 /// The `name:` line of a frontmatter that doesn't parse as a whole.

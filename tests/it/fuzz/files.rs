@@ -56,7 +56,7 @@ fn config() {
             "agents:\n  bot:\n    model: gpt-4o\n    skills:\n      names: [a, 'v@>=1.2 <3 || ^4.0.0-rc.1']\n      \
              eager: [v@~1.2, auto]\n      budget: 900\n      margin: 10\n      page_tokens: 5\n      \
              on_overflow: lazy\n      tool_names: { read_resource: read }\n",
-            "base: &a { enabled: true, search_only: b }\nsources:\n  t: { path: team, stale: 1h }\n\
+            "base: &a { enabled: true, search_only: b }\nsources:\n  t: { url: 'library:team', stale: 1h }\n\
              agents:\n  bot: { skills: { <<: *a, sourceName: t }, skills_eager: yes }\n",
             "skills_limits: { files: 9, unpacked_size: 1MiB }\nskills_cache:\n  memory: ${NONE:-1KB}\n  \
              ttl: 2h\n  max_size: 1.5 GB\nagents: { bot: { skills: 'a, default/b' } }\n",

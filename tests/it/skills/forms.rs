@@ -179,7 +179,8 @@ async fn a_skill_that_cannot_load_is_named_with_its_reason_and_spares_the_others
         assert_eq!((problem.severity, problem.line), (Severity::Error, Some(line)));
         assert!(problem.file.as_ref().unwrap().contains("my-pdf"));
         assert!(session.activate("my-pdf").await.unwrap_err().to_string().contains(reason));
-        assert!(!session.activate("pdf").await.unwrap_err().to_string().contains(reason));
+        let said = session.activate("pdf").await.unwrap_err().to_string();
+        assert_eq!(said.contains(reason), bytes.starts_with(b"---\nname: pdf"));
     }
 }
 
