@@ -3,38 +3,27 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::dialect::{Blocks, Dialect, Reading, Stop, Usage};
 use super::hints::{Hints, Traits};
+use super::images::Images;
 use super::json::{
     append, base64, is_pdf, items, list, list_or_string, object, overlay, place, remove,
     replayable, take, text,
 };
-use super::markers::{Markers, fit};
+use super::markers::set_cache_control;
 use super::stream::{Assembler, parse_arguments, set_flag};
 use crate::error::Result;
-use crate::tool::{ToolCall, ToolResult, ToolSpec};
-
-const MARKER: &str = "cache_control";
+use crate::tool::{Media, ToolCall, ToolResult, ToolSpec};
 
 pub(super) struct Anthropic;
 
 impl Dialect for Anthropic {
     fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: &Traits) -> Result<()> {
         let at = place(list_or_string(request, "system", text_block)?, blocks, text_block);
-        if !model.hints.caching.unwrap_or(true) {
-            return Ok(());
-        }
-        let system = items(&request["system"]);
-        let before = Markers::among(MARKER, items(&request["tools"]).iter().chain(&system[..at]));
-        let later = system[at + 1..].iter().chain(items(&request["messages"]));
-        let mut after = Markers::among(MARKER, later);
-        after.add(&request[MARKER]);
-        let block = &mut request["system"][at];
-        match fit("ephemeral", before, &block[MARKER], after) {
-            Some(marker) => block[MARKER] = marker,
-            None => drop(remove(block, MARKER)),
+        if model.hints.caching.unwrap_or(true) {
+            set_cache_control(request, None, at);
         }
         Ok(())
     }
@@ -80,18 +69,16 @@ impl Dialect for Anthropic {
             }
         }
         reading.stop = match text(&response["stop_reason"]) {
-            "end_turn" | "tool_use" | "stop_sequence" | "" => Stop::Finished,
             "pause_turn" => Stop::Paused,
             // The host asked to be handed the conversation after each summary.
             "compaction" => Stop::ForHost,
-            _ => Stop::CutOff,
+            _ => Stop::after(&response["stop_reason"]),
         };
-        reading.usage = Usage::apart([
-            &usage["input_tokens"],
-            &usage["cache_read_input_tokens"],
-            &usage["cache_creation_input_tokens"],
-            &usage["output_tokens"],
-        ]);
+        // The top level counts the model's own turns, and not a compaction's or an advisor's.
+        let is_extra =
+            |step: &&Value| !matches!(text(&step["type"]), "message" | "fallback_message");
+        let extra = items(&usage["iterations"]).iter().filter(is_extra);
+        reading.usage = extra.chain([usage]).map(tokens).sum();
         Some(reading)
     }
 
@@ -99,32 +86,96 @@ impl Dialect for Anthropic {
         &self,
         request: &mut Value,
         mut response: Value,
+        reading: &Reading,
         results: &[&ToolResult],
         hints: &Hints,
     ) -> Result<()> {
-        // A turn that ran code can only go on in the container where it started.
-        if let Some(id) = response["container"]["id"].as_str()
-            && request["container"].is_null()
-        {
-            request["container"] = id.into();
+        if let Some(id) = response["container"]["id"].as_str() {
+            stay_in_container(request, id);
         }
-        let results = results.iter().map(|result| result_block(result, hints)).collect();
-        let said = replayable(take(&mut response, "content"));
-        let turns = [("assistant", said.into()), ("user", results)];
-        let turns = turns.into_iter().filter(|(_, content)| !items(content).is_empty());
-        list(request, "messages")?.extend(
-            turns.map(|(role, content)| object([("role", role.into()), ("content", content)])),
-        );
+        let is_thread = continues_thread(request);
+        let mut images = Images::of(request, is_thread);
+        let answers = results.iter().map(|result| {
+            let reads = |media: &&Media| hints.traits(request).reads(media).unwrap_or(true);
+            let media = result.media.as_ref().filter(reads);
+            result_block(result, media.filter(|media| images.admit(media)))
+        });
+        let answers: Vec<_> = answers.collect();
+        let was_resumed = request["resumption"]["token"].is_string();
+        let is_paused = reading.stop == Stop::Paused && results.is_empty();
+        let resumes = set_resumption(request, &response, is_paused);
+        if is_thread {
+            request["thread"]["previous_message_id"] = take(&mut response, "id");
+            list(request, "messages")?.clear();
+        } else {
+            // A token is valid only for the very blocks that came with it, all in one message.
+            let said = match take(&mut response, "content") {
+                Value::Array(blocks) if resumes => blocks,
+                content => replayable(content),
+            };
+            let messages = list(request, "messages")?;
+            match messages.last_mut() {
+                Some(last) if (resumes || was_resumed) && last["role"] == "assistant" => {
+                    list_or_string(last, "content", text_block)?.extend(said);
+                }
+                _ => messages.extend(message("assistant", said)),
+            }
+        }
+        list(request, "messages")?.extend(message("user", answers));
         Ok(())
     }
+}
+
+/// Whether the request has only what is new in a message thread. One that creates a thread has the
+/// whole conversation, and we keep it so, since a thread expires within minutes.
+pub(super) fn continues_thread(request: &Value) -> bool {
+    request["thread"]["type"] == "continue"
+}
+
+/// A turn that ran code can only go on in the container where it started.
+fn stay_in_container(request: &mut Value, id: &str) {
+    match &mut request["container"] {
+        Value::Object(container) => drop(container.entry("id").or_insert(id.into())),
+        container if container.is_null() => *container = id.into(),
+        _ => {}
+    }
+}
+
+/// With `resumption` on, a paused turn goes on only by its token, which serves once. Returns
+/// whether the request now has one.
+fn set_resumption(request: &mut Value, response: &Value, is_paused: bool) -> bool {
+    if request["resumption"]["type"] != "enabled" {
+        return false;
+    }
+    let token = response["stop_details"]["resumption"]["token"].as_str();
+    request["resumption"] = match (is_paused, token) {
+        (true, Some(token)) => json!({"type": "enabled", "token": token}),
+        (true, None) => json!({"type": "disabled"}),
+        (false, _) => json!({"type": "enabled"}),
+    };
+    is_paused && token.is_some()
+}
+
+fn tokens(usage: &Value) -> Usage {
+    Usage::apart([
+        &usage["input_tokens"],
+        &usage["cache_read_input_tokens"],
+        &usage["cache_creation_input_tokens"],
+        &usage["output_tokens"],
+    ])
+}
+
+/// `None` without content, since an empty message is refused.
+fn message(role: &str, content: Vec<Value>) -> Option<Value> {
+    (!content.is_empty()).then(|| object([("role", role.into()), ("content", content.into())]))
 }
 
 fn text_block(text: String) -> Value {
     object([("type", "text".into()), ("text", text.into())])
 }
 
-fn result_block(result: &ToolResult, hints: &Hints) -> Value {
-    let content = match result.media.as_ref().filter(|_| hints.media.unwrap_or(true)) {
+fn result_block(result: &ToolResult, media: Option<&Media>) -> Value {
+    let content = match media {
         None => result.text.as_str().into(),
         Some(media) => {
             let source = object([
@@ -165,6 +216,9 @@ impl Assembler for Events {
             "message_start" => {
                 overlay(&mut self.message, &event["message"], &[]);
                 overlay(&mut self.usage, &event["message"]["usage"], &[]);
+                // A call that the model's own code makes is whole from the start.
+                let blocks = items(&event["message"]["content"]).iter().filter(|it| it.is_object());
+                self.blocks.extend((0..).zip(blocks.map(|block| (block.clone(), String::new()))));
             }
             "content_block_start" if event["content_block"].is_object() => {
                 self.blocks.insert(index, (event["content_block"].clone(), String::new()));
@@ -203,19 +257,31 @@ impl Assembler for Events {
     }
 }
 
-/// Returns the text that the delta adds to the answer.
+/// Returns the text that the delta adds to the answer. A delta's other fields, such as
+/// `estimated_tokens`, describe the stream, and a block that has one is refused.
 fn apply<'a>(delta: &'a Value, block: &mut Value, input: &mut String) -> &'a str {
-    for (key, value) in delta.as_object().into_iter().flatten() {
-        match (key.as_str(), value) {
-            ("type", _) => {}
-            ("partial_json", _) => input.push_str(text(value)),
-            ("citation", _) => match &mut block["citations"] {
-                Value::Array(citations) => citations.push(value.clone()),
-                none => *none = vec![value.clone()].into(),
-            },
-            (_, Value::String(fragment)) => append(&mut block[key], fragment),
-            _ => block[key] = value.clone(),
+    match text(&delta["type"]) {
+        "text_delta" => {
+            append(&mut block["text"], text(&delta["text"]));
+            return text(&delta["text"]);
+        }
+        "thinking_delta" => append(&mut block["thinking"], text(&delta["thinking"])),
+        "signature_delta" => append(&mut block["signature"], text(&delta["signature"])),
+        "input_json_delta" => input.push_str(text(&delta["partial_json"])),
+        "citations_delta" => match &mut block["citations"] {
+            Value::Array(citations) => citations.push(delta["citation"].clone()),
+            none => *none = vec![delta["citation"].clone()].into(),
+        },
+        // A compaction's, or one of a kind that we don't know.
+        _ => {
+            for (key, value) in delta.as_object().into_iter().flatten() {
+                match value {
+                    _ if key == "type" => {}
+                    Value::String(fragment) => append(&mut block[key], fragment),
+                    _ => block[key] = value.clone(),
+                }
+            }
         }
     }
-    if delta["type"] == "text_delta" { text(&delta["text"]) } else { "" }
+    ""
 }

@@ -79,7 +79,7 @@ impl Api {
 
     /// Adds what the user says next to `request`.
     pub fn add_user_text(self, request: &mut Value, text: &str) -> Result<()> {
-        self.dialect().add_user_text(request, text)
+        self.add_user_text_for(request, text, &Hints::default())
     }
 
     pub(super) fn dialect(self) -> &'static dyn Dialect {

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::dialect::{Blocks, Dialect, Reading, Stop, Usage};
+use super::dialect::{ACKNOWLEDGEMENT, Blocks, Dialect, Reading, Stop, Usage};
 use super::families::CacheMarker;
 use super::hints::{Hints, Traits};
+use super::images::Images;
 use super::json::{
     append, base64, field, flagged_text, is_pdf, items, list, object, overlay, place, remove,
     replayable, reported, take, text, texts,
@@ -42,12 +43,22 @@ impl Dialect for Converse {
         Ok(())
     }
 
-    fn add_user_text(&self, request: &mut Value, text: &str) -> Result<()> {
+    fn add_user_text(&self, request: &mut Value, text: &str, model: &Traits) -> Result<()> {
+        let last = items(&request["messages"]).last().map(|last| items(&last["content"]));
+        if last.unwrap_or_default().iter().any(|block| block.get("toolResult").is_some())
+            && !model.get(|row| row.text_after_results).unwrap_or(false)
+        {
+            add(request, "assistant", vec![text_block(ACKNOWLEDGEMENT.into())])?;
+        }
         add(request, "user", vec![text_block(text.into())])
     }
 
     fn declare(&self, tool: &ToolSpec) -> Value {
         let mut spec = tool.to_json("inputSchema");
+        // Nova doesn't take it, and it binds no model outside strict mode.
+        if spec["inputSchema"]["additionalProperties"] == false {
+            remove(&mut spec["inputSchema"], "additionalProperties");
+        }
         spec["inputSchema"] = object([("json", spec["inputSchema"].take())]);
         object([("toolSpec", spec)])
     }
@@ -97,10 +108,7 @@ impl Dialect for Converse {
                 }
             }
         }
-        if !matches!(text(&response["stopReason"]), "end_turn" | "tool_use" | "stop_sequence" | "")
-        {
-            reading.stop = Stop::CutOff;
-        }
+        reading.stop = Stop::after(&response["stopReason"]);
         reading.usage = Usage::apart([
             &usage["inputTokens"],
             &usage["cacheReadInputTokens"],
@@ -114,11 +122,17 @@ impl Dialect for Converse {
         &self,
         request: &mut Value,
         mut response: Value,
+        _: &Reading,
         results: &[&ToolResult],
         hints: &Hints,
     ) -> Result<()> {
         let model = &hints.traits(request);
-        let results = results.iter().map(|result| result_block(result, model)).collect();
+        let mut images = Images::of(request, false);
+        let results = results.iter().map(|result| {
+            let media = result.media.as_ref().filter(|media| model.reads(media).unwrap_or(false));
+            result_block(result, media.filter(|media| images.admit(media)), model)
+        });
+        let results = results.collect();
         let said = take(&mut response["output"]["message"], "content");
         add(request, "assistant", replayable(said))?;
         add(request, "user", results)
@@ -140,11 +154,10 @@ fn text_block(text: String) -> Value {
     object([("text", text.into())])
 }
 
-fn result_block(result: &ToolResult, model: &Traits) -> Value {
-    let has_status = result.is_error && model.takes_error_status();
+fn result_block(result: &ToolResult, media: Option<&Media>, model: &Traits) -> Value {
+    let has_status = result.is_error && model.get(|row| row.error_status).unwrap_or(false);
     let said = if has_status { result.text.as_str().into() } else { flagged_text(result) };
-    let takes = |media: &&Media| model.reads(media).unwrap_or(false);
-    let attachment = result.media.as_ref().filter(takes).map(|media| {
+    let attachment = media.map(|media| {
         let format = media.media_type.rsplit('/').next().into();
         let mut file =
             object([("format", format), ("source", object([("bytes", base64(media, ""))]))]);

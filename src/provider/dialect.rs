@@ -6,10 +6,13 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::hints::{Hints, Traits};
-use super::json::{items, list, object};
+use super::json::{items, list, object, text};
 use super::stream::Assembler;
 use crate::error::Result;
 use crate::tool::{ToolCall, ToolResult, ToolSpec};
+
+/// Stands for the model's turn, where a user can't speak right after a tool's result.
+pub(super) const ACKNOWLEDGEMENT: &str = "OK.";
 
 /// The defaults are what most of the APIs do.
 pub(super) trait Dialect: Sync {
@@ -27,7 +30,7 @@ pub(super) trait Dialect: Sync {
     /// the cache where the model takes a marker.
     fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: &Traits) -> Result<()>;
 
-    fn add_user_text(&self, request: &mut Value, text: &str) -> Result<()> {
+    fn add_user_text(&self, request: &mut Value, text: &str, _: &Traits) -> Result<()> {
         let message = serde_json::json!({"role": "user", "content": text});
         list(request, self.history())?.push(message);
         Ok(())
@@ -46,6 +49,11 @@ pub(super) trait Dialect: Sync {
 
     fn declarations<'a>(&self, request: &'a mut Value) -> Result<&'a mut Vec<Value>> {
         list(request, "tools")
+    }
+
+    /// Whatever else a request needs before it gets our tools.
+    fn prepare_for_tools(&self, _request: &mut Value, _model: &Traits) -> Result<()> {
+        Ok(())
     }
 
     /// Why this request would fail, or never finish, if it had tools.
@@ -69,11 +77,12 @@ pub(super) trait Dialect: Sync {
     /// `None` if this isn't a response of this API.
     fn read(&self, response: &Value) -> Option<Reading>;
 
-    /// Appends a response that `read` understood, and its results in the order of its calls.
+    /// Appends a response with its `reading`, and its results in the order of its calls.
     fn extend(
         &self,
         request: &mut Value,
         response: Value,
+        reading: &Reading,
         results: &[&ToolResult],
         hints: &Hints,
     ) -> Result<()>;
@@ -119,6 +128,28 @@ pub(crate) enum Stop {
     CutOffInCall,
 }
 
+impl Stop {
+    /// Servers have many words for an answer that was cut off, and add more, so only one known to
+    /// mean the opposite counts as finished. Gateways pass on the words of other APIs.
+    pub(super) fn after(reason: &Value) -> Self {
+        const FINISHED: [&str; 11] = [
+            "stop",
+            "end_turn",
+            "stop_sequence",
+            "completed",
+            "complete",
+            "eos",
+            "eos_token",
+            "tool_use",
+            "tool_calls",
+            "tool_call",
+            "function_call",
+        ];
+        let is_finished = FINISHED.iter().any(|known| known.eq_ignore_ascii_case(text(reason)));
+        if is_finished { Self::Finished } else { Self::CutOff }
+    }
+}
+
 /// The tokens of a model request, in the same terms for every provider. The three input counts
 /// don't overlap. What a provider doesn't report is 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -152,6 +183,15 @@ impl Usage {
         let usage = Self::apart(counts);
         let cached = usage.cache_read.saturating_add(usage.cache_write);
         Self { uncached: usage.uncached.saturating_sub(cached), ..usage }
+    }
+
+    /// Adds what only the `total` shows: Mistral leaves `audio` out of its input, and xAI and
+    /// Gemini's Chat endpoint leave reasoning out of their output.
+    pub(super) fn made_up_to(self, total: &Value, audio: &Value) -> Self {
+        let counted = self.input().saturating_add(self.output);
+        let rest = total.as_u64().unwrap_or(0).saturating_sub(counted);
+        let heard = rest.min(audio.as_u64().unwrap_or(0));
+        Self { uncached: self.uncached + heard, output: self.output + (rest - heard), ..self }
     }
 }
 

@@ -24,14 +24,18 @@ static TABLE: LazyLock<Vec<ModelFamily>> = LazyLock::new(|| {
         // OpenRouter's spelling. Other servers of Chat Completions may refuse the marker.
         row("*anthropic/claude").cache_markers([CacheControl]),
         row("*claude").margin(80).cache_markers([CachePoint]).images(true).pdfs(true),
-        row("*claude *amazon.nova").error_status(true),
+        row("*claude *amazon.nova").error_status(true).text_after_results(true),
+        row("*mistral *ministral *magistral *devstral *codestral").text_after_results(false),
         row("*amazon.nova-micro").images(false),
-        row("*amazon.nova").cache_markers([CachePoint]).images(true).closed_schemas(false),
+        row("*amazon.nova").cache_markers([CachePoint]).images(true),
         row("gpt-4o ft:gpt-4o ft:gpt-4.1").margin(0),
         row("chatgpt-4o gpt-4.1 gpt-4.5 gpt-5 gpt-oss o1 o3 o4-mini codex-mini").margin(0),
         // Azure spells 3.5 as 35, and a gateway has rules of its own.
         row("gpt-35 */gpt-").cache_markers([]),
         row("gpt-5.6+").cache_markers([Breakpoint]),
+        row("gpt-oss").images(false).pdfs(false),
+        // A name with `publishers/` is one on Vertex.
+        row("*gemini-1 *gemini-2 *publishers/").server_tools_flag(false),
         row("*gemini-3+").images(true).pdfs(true),
     ]
 });
@@ -47,7 +51,8 @@ pub struct ModelFamily {
     pub(super) images: Option<bool>,
     pub(super) pdfs: Option<bool>,
     pub(super) error_status: Option<bool>,
-    pub(super) closed_schemas: Option<bool>,
+    pub(super) text_after_results: Option<bool>,
+    pub(super) server_tools_flag: Option<bool>,
 }
 
 /// A way to mark the end of a prefix for the prompt cache.
@@ -100,10 +105,17 @@ impl ModelFamily {
         Self { error_status: Some(taken), ..self }
     }
 
-    /// Whether, on Converse, a tool's schema may have `additionalProperties`.
+    /// Whether, on Converse and Chat Completions, the user may speak right after a tool's result.
     #[must_use]
-    pub fn closed_schemas(self, taken: bool) -> Self {
-        Self { closed_schemas: Some(taken), ..self }
+    pub fn text_after_results(self, taken: bool) -> Self {
+        Self { text_after_results: Some(taken), ..self }
+    }
+
+    /// Whether, on Gemini, built-in tools beside functions call for
+    /// `includeServerSideToolInvocations`.
+    #[must_use]
+    pub fn server_tools_flag(self, needed: bool) -> Self {
+        Self { server_tools_flag: Some(needed), ..self }
     }
 }
 

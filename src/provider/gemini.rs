@@ -19,6 +19,8 @@ const SYSTEM: Key = ["systemInstruction", "system_instruction"];
 const FUNCTIONS: Key = ["functionDeclarations", "function_declarations"];
 const TOOL_CONFIG: Key = ["toolConfig", "tool_config"];
 const CALLING: Key = ["functionCallingConfig", "function_calling_config"];
+const SERVER_TOOLS: Key =
+    ["includeServerSideToolInvocations", "include_server_side_tool_invocations"];
 
 pub(super) struct Gemini;
 
@@ -46,7 +48,7 @@ impl Dialect for Gemini {
         Ok(())
     }
 
-    fn add_user_text(&self, request: &mut Value, text: &str) -> Result<()> {
+    fn add_user_text(&self, request: &mut Value, text: &str, _: &Traits) -> Result<()> {
         list(request, "contents")?.push(user_content(vec![text_part(text.into())]));
         Ok(())
     }
@@ -76,6 +78,22 @@ impl Dialect for Gemini {
             });
         let key = spelling(&tools[at], FUNCTIONS);
         list(&mut tools[at], key)
+    }
+
+    /// A host that mixes built-in tools with functions of its own has seen to this, or is on Vertex.
+    fn prepare_for_tools(&self, request: &mut Value, model: &Traits) -> Result<()> {
+        let is_built_in = |tool: &Value| {
+            tool.as_object().is_some_and(|tool| tool.keys().any(|key| !FUNCTIONS.contains(&&**key)))
+        };
+        if items(&request["tools"]).iter().any(is_built_in)
+            && self.declared(request).is_empty()
+            && get(get(request, TOOL_CONFIG), SERVER_TOOLS).is_null()
+            && model.get(|row| row.server_tools_flag).unwrap_or(true)
+        {
+            let config = field(request, spelling(request, TOOL_CONFIG))?;
+            *field(config, SERVER_TOOLS[0])? = true.into();
+        }
+        Ok(())
     }
 
     fn refuses_tools(&self, request: &Value, _: &Traits) -> Option<&'static str> {
@@ -112,11 +130,12 @@ impl Dialect for Gemini {
             // Not every model gives its calls an id, and a result needs one to find its call.
             let id = call["id"]
                 .as_str()
+                .filter(|id| !id.is_empty())
                 .map_or_else(|| format!("call-{}", reading.calls.len()), Into::into);
             let arguments = call.get("args").cloned().unwrap_or_else(|| Map::new().into());
             reading.calls.push(ToolCall::new(id, call["name"].as_str()?, arguments));
         }
-        if is_blocked(response) || !matches!(text(&candidate["finishReason"]), "STOP" | "") {
+        if is_blocked(response) || Stop::after(&candidate["finishReason"]) == Stop::CutOff {
             reading.stop = Stop::CutOff;
         }
         reading.usage = Usage::inclusive([
@@ -125,8 +144,9 @@ impl Dialect for Gemini {
             &Value::Null,
             &usage["candidatesTokenCount"],
         ]);
-        let thoughts = usage["thoughtsTokenCount"].as_u64().unwrap_or(0);
-        reading.usage.output = reading.usage.output.saturating_add(thoughts);
+        let (tools, thoughts) = (&usage["toolUsePromptTokenCount"], &usage["thoughtsTokenCount"]);
+        let apart = Usage::apart([tools, &Value::Null, &Value::Null, thoughts]);
+        reading.usage = [reading.usage, apart].into_iter().sum();
         Some(reading)
     }
 
@@ -134,6 +154,7 @@ impl Dialect for Gemini {
         &self,
         request: &mut Value,
         mut response: Value,
+        _: &Reading,
         results: &[&ToolResult],
         hints: &Hints,
     ) -> Result<()> {

@@ -52,11 +52,8 @@ impl Traits<'_> {
         self.hints.media.or_else(listed)
     }
 
-    pub(super) fn takes_error_status(&self) -> bool {
-        self.get(|row| row.error_status).unwrap_or(false)
-    }
-
-    fn get<'a, T>(&'a self, column: impl Fn(&'a ModelFamily) -> Option<T>) -> Option<T> {
+    /// `None` if no row says, and then the API's own default holds.
+    pub(super) fn get<'a, T>(&'a self, column: impl Fn(&'a ModelFamily) -> Option<T>) -> Option<T> {
         look_up(&self.hints.families, &self.name, column)
     }
 }

@@ -4,6 +4,7 @@ use std::mem;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use memchr::memmem;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use super::Blocks;
@@ -132,7 +133,7 @@ pub(super) fn replayable(content: Value) -> Vec<Value> {
         if let Some(input) =
             call.and_then(|call| call.get_mut("input")).filter(|it| !it.is_object())
         {
-            *input = object([("invalid_json", input.take())]);
+            *input = not_an_object(input.take());
         }
     }
     let reasons = |block: &Value| {
@@ -143,6 +144,29 @@ pub(super) fn replayable(content: Value) -> Vec<Value> {
         blocks.retain(|block| !is_blank(block));
     }
     blocks
+}
+
+/// Makes the `arguments` of one of OpenAI's calls the JSON of an object, since Ollama and vLLM
+/// parse them when they come back.
+pub(super) fn repair_arguments(call: &mut Value) {
+    let Value::Object(call) = call else { return };
+    let arguments = call.entry("arguments").or_insert(Value::Null);
+    let json = text(arguments).trim();
+    if arguments.is_object() || json.starts_with('{') && is_json(json) {
+        return;
+    }
+    *arguments = match json {
+        "" => "{}".into(),
+        _ => not_an_object(arguments.take()).to_string().into(),
+    };
+}
+
+pub(super) fn is_json(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+fn not_an_object(arguments: Value) -> Value {
+    object([("invalid_json", arguments)])
 }
 
 /// Copies the fields of `from` over `into`, but for `skip`. A null never replaces a value.

@@ -33,7 +33,7 @@ impl Markers {
         }
     }
 
-    pub(super) fn add(&mut self, marker: &Value) {
+    fn add(&mut self, marker: &Value) {
         match marker {
             Value::Null => {}
             marker if is_long(marker) => self.long += 1,
@@ -62,6 +62,30 @@ pub(super) fn fit(kind: &str, before: Markers, current: &Value, after: Markers) 
     }
 }
 
+/// Sets Anthropic's marker on the block `at` of the prompt, which is the content of the message
+/// `holder`, or else `system`.
+pub(super) fn set_cache_control(request: &mut Value, holder: Option<usize>, at: usize) {
+    let messages = items(&request["messages"]);
+    let (earlier, blocks, later) = match holder {
+        Some(holder) => {
+            (&messages[..holder], &messages[holder]["content"], &messages[holder + 1..])
+        }
+        None => (&[][..], &request["system"], messages),
+    };
+    let earlier = items(&request["tools"]).iter().chain(earlier).chain(&items(blocks)[..at]);
+    let before = Markers::among(CACHE_CONTROL, earlier);
+    let mut after = Markers::among(CACHE_CONTROL, items(blocks)[at + 1..].iter().chain(later));
+    after.add(&request[CACHE_CONTROL]);
+    let block = match holder {
+        Some(holder) => &mut request["messages"][holder]["content"][at],
+        None => &mut request["system"][at],
+    };
+    match fit("ephemeral", before, &block[CACHE_CONTROL], after) {
+        Some(marker) => block[CACHE_CONTROL] = marker,
+        None => drop(remove(block, CACHE_CONTROL)),
+    }
+}
+
 /// Sets OpenAI's breakpoint on a `part` of the prompt, if [`breakpoints`] left room for it.
 pub(super) fn set_breakpoint(part: &mut Value, taken: usize) {
     let is_set = !part[BREAKPOINT].is_null();
@@ -78,4 +102,5 @@ pub(super) fn breakpoints(request: &Value, history: &str) -> usize {
     Markers::among(BREAKPOINT, items(&request[history])).count() + usize::from(implicit)
 }
 
+const CACHE_CONTROL: &str = "cache_control";
 const BREAKPOINT: &str = "prompt_cache_breakpoint";

@@ -9,8 +9,10 @@ mod dialect;
 mod families;
 mod gemini;
 mod hints;
+mod images;
 mod json;
 mod markers;
+mod refusals;
 mod request;
 mod responses;
 pub(crate) mod stream;
@@ -23,3 +25,4 @@ pub use families::{CacheMarker, ModelFamily};
 pub(crate) use hints::Hints;
 #[cfg(feature = "testing")]
 pub(crate) use json::excerpt;
+pub(crate) use refusals::explain;

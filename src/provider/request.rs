@@ -3,6 +3,7 @@
 
 use serde_json::Value;
 
+use super::anthropic::continues_thread;
 use super::chat::leading_instructions;
 use super::json::{check_error, excerpt, invalid, items, mentions, text, texts};
 use super::{Api, Blocks, Hints, Reading, Stop};
@@ -31,6 +32,10 @@ impl Api {
         tools: &[ToolSpec],
         hints: &Hints,
     ) -> Result<()> {
+        // A thread keeps the prompt and the tools that it was created with, and takes no others.
+        if self == Self::Anthropic && continues_thread(request) {
+            return Ok(());
+        }
         let model = &hints.traits(request);
         let dialect = self.dialect();
         let missing = self.undeclared(request, tools)?;
@@ -49,6 +54,7 @@ impl Api {
             dialect.add_prompt(request, blocks, model)?;
         }
         if !missing.is_empty() {
+            dialect.prepare_for_tools(request, model)?;
             dialect.declarations(request)?.extend(missing);
         }
         Ok(())
@@ -97,9 +103,19 @@ impl Api {
             let tools = tools.filter(|tool| tool.get("cachePoint").is_none());
             names = tools.map(|tool| tool_name(tool).unwrap_or_default()).collect();
         }
-        if names.into_iter().all(is_ours) {
+        if !names.is_empty() && names.into_iter().all(is_ours) {
             dialect.unforce(request);
         }
+    }
+
+    /// As [`add_user_text`](Self::add_user_text), for a model that the request may not name.
+    pub(crate) fn add_user_text_for(
+        self,
+        request: &mut Value,
+        text: &str,
+        hints: &Hints,
+    ) -> Result<()> {
+        self.dialect().add_user_text(request, text, &hints.traits(request))
     }
 
     pub(crate) fn set_streaming(self, request: &mut Value, streaming: bool) {
@@ -143,19 +159,24 @@ impl Api {
         }
         match reading.stop {
             Stop::CutOffInCall => Ok(()),
-            _ => self.dialect().extend(request, response, &results, hints),
+            _ => self.dialect().extend(request, response, reading, &results, hints),
         }
     }
 
     /// Whether the provider keeps the earlier turns, so that the request holds only the new ones.
     pub(crate) fn is_stored(self, request: &Value) -> bool {
-        self == Self::OpenAiResponses
-            && !(request["previous_response_id"].is_null() && request["conversation"].is_null())
+        match self {
+            Self::Anthropic => continues_thread(request),
+            Self::OpenAiResponses => {
+                !(request["previous_response_id"].is_null() && request["conversation"].is_null())
+            }
+            _ => false,
+        }
     }
 
     /// What the user said first. A request that goes on from an earlier response doesn't show it.
     pub(crate) fn task(self, request: &Value) -> Option<String> {
-        if !request["previous_response_id"].is_null() {
+        if !request["previous_response_id"].is_null() || continues_thread(request) {
             return None;
         }
         let history = &request[self.dialect().history()];
@@ -203,8 +224,11 @@ pub(super) fn tool_name(tool: &Value) -> Option<&str> {
 fn declares(declared: &Value, tool: &ToolSpec) -> bool {
     let definition = definition(declared);
     let mut fields = definition.as_object().into_iter().flat_map(|fields| fields.values());
+    let has_our_arguments = |schema: &Value| {
+        ["properties", "required"].iter().all(|key| schema[key] == tool.parameters[key])
+    };
     text(&definition["description"]) == tool.description
-        && fields.any(|field| field.get("json").unwrap_or(field) == &tool.parameters)
+        && fields.any(|field| has_our_arguments(field.get("json").unwrap_or(field)))
 }
 
 /// `tool_choice` as both of OpenAI's APIs spell it.

@@ -10,13 +10,13 @@ use super::families::CacheMarker;
 use super::hints::{Hints, Traits};
 use super::json::{
     base64, check_error, field, flagged_text, is_pdf, items, list_or_string, object, place,
-    place_in_text, reported, take, text,
+    place_in_text, repair_arguments, reported, take, text,
 };
 use super::markers::{breakpoints, set_breakpoint};
 use super::request::forced_by_openai;
 use super::stream::{Assembler, set_flag};
 use crate::error::Result;
-use crate::tool::{ToolCall, ToolResult, ToolSpec};
+use crate::tool::{Media, ToolCall, ToolResult, ToolSpec};
 
 pub(super) struct Responses;
 
@@ -58,7 +58,7 @@ impl Dialect for Responses {
         Ok(())
     }
 
-    fn add_user_text(&self, request: &mut Value, text: &str) -> Result<()> {
+    fn add_user_text(&self, request: &mut Value, text: &str, _: &Traits) -> Result<()> {
         input(request)?.push(user_message(text.to_owned()));
         Ok(())
     }
@@ -97,7 +97,8 @@ impl Dialect for Responses {
             &cache["cached_tokens"],
             &cache["cache_write_tokens"],
             &usage["output_tokens"],
-        ]);
+        ])
+        .made_up_to(&usage["total_tokens"], &cache["audio_tokens"]);
         let is_result = |item: &&Value| text(&item["type"]).ends_with("_output");
         let answered: HashSet<_> =
             output.iter().filter(is_result).filter_map(|item| item["call_id"].as_str()).collect();
@@ -117,7 +118,7 @@ impl Dialect for Responses {
             }
         }
         let mut parts = output.iter().flat_map(|item| items(&item["content"]));
-        if !matches!(text(&response["status"]), "completed" | "")
+        if Stop::after(&response["status"]) == Stop::CutOff
             || parts.any(|part| part["type"] == "refusal")
         {
             reading.stop = Stop::CutOff;
@@ -129,12 +130,16 @@ impl Dialect for Responses {
         &self,
         request: &mut Value,
         mut response: Value,
+        _: &Reading,
         results: &[&ToolResult],
         hints: &Hints,
     ) -> Result<()> {
         let output = take(&mut response, "output");
-        let results: Vec<_> =
-            results.iter().map(|result| result_item(result, &output, hints)).collect();
+        let results = results.iter().map(|result| {
+            let reads = |media: &&Media| hints.traits(request).reads(media).unwrap_or(true);
+            result_item(result, result.media.as_ref().filter(reads), &output)
+        });
+        let results: Vec<_> = results.collect();
         let is_chained = !request["previous_response_id"].is_null()
             && request["store"] != false
             && response["id"].is_string();
@@ -146,6 +151,8 @@ impl Dialect for Responses {
         } else if let Value::Array(mut output) = output {
             // Reasoning that led to nothing is refused when it comes back.
             while output.pop_if(|item| item["type"] == "reasoning").is_some() {}
+            let calls = output.iter_mut().filter(|item| item["type"] == "function_call");
+            calls.for_each(repair_arguments);
             input(request)?.extend(output.into_iter().chain(results));
         }
         Ok(())
@@ -174,7 +181,7 @@ fn name(call: &Value) -> Option<String> {
     Some(call["namespace"].as_str().map_or_else(|| name.into(), |space| format!("{space}.{name}")))
 }
 
-fn result_item(result: &ToolResult, output: &Value, hints: &Hints) -> Value {
+fn result_item(result: &ToolResult, media: Option<&Media>, output: &Value) -> Value {
     let is_custom =
         |item: &Value| item["type"] == "custom_tool_call" && item["call_id"] == *result.call_id;
     let kind = match items(output).iter().any(is_custom) {
@@ -182,7 +189,7 @@ fn result_item(result: &ToolResult, output: &Value, hints: &Hints) -> Value {
         false => "function_call_output",
     };
     let mut content = flagged_text(result);
-    if let Some(media) = result.media.as_ref().filter(|_| hints.media.unwrap_or(true)) {
+    if let Some(media) = media {
         let url = base64(media, &format!("data:{};base64,", media.media_type));
         let attachment = match is_pdf(media) {
             true => object([
@@ -222,6 +229,11 @@ impl Assembler for Events {
             }
             "response.completed" | "response.incomplete" => {
                 self.response = Some(event["response"].clone()).filter(Value::is_object);
+                // The event's name is a reason too.
+                if let Some(Value::Object(response)) = &mut self.response {
+                    let status = text(&event["type"]).trim_start_matches("response.");
+                    response.entry("status").or_insert(status.into());
+                }
             }
             "response.failed" | "error" => {
                 check_error(&event["response"])?;

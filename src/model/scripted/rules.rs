@@ -61,15 +61,35 @@ pub(super) fn check_markers(api: Api, request: &Value) -> Result<()> {
 }
 
 /// A call's arguments are an object, even if the model streamed something else.
-pub(super) fn check_inputs(request: &Value) -> Result<()> {
-    let content = each(&request["messages"]).flat_map(|message| each(&message["content"]));
+pub(super) fn check_inputs(messages: &[Value]) -> Result<()> {
+    let content = messages.iter().flat_map(|message| each(&message["content"]));
     let mut calls = content.filter_map(|block| {
         block.get("toolUse").or((block["type"] == "tool_use").then_some(block))
     });
-    match calls.all(|call| call["input"].is_object()) {
-        true => Ok(()),
-        false => Err(reject("has a call whose `input` is not an object")),
+    let functions = messages.iter().flat_map(|message| each(&message["tool_calls"]));
+    let functions = functions.map(|call| &call["function"]).chain(messages);
+    let mut written = functions.filter_map(|function| function["arguments"].as_str());
+    if calls.all(|call| call["input"].is_object()) && written.all(|it| as_object(it).is_some()) {
+        Ok(())
+    } else {
+        Err(reject("has a call whose arguments are not an object"))
     }
+}
+
+fn as_object(json: &str) -> Option<Value> {
+    serde_json::from_str(json).ok().filter(Value::is_object)
+}
+
+/// The request with the prompt and the tools of the message thread that it continues.
+pub(super) fn in_thread(request: &Value, first: &Value) -> Result<Value> {
+    let mut whole = request.clone();
+    for key in ["system", "tools"] {
+        if request.get(key).is_some() {
+            return Err(reject(format!("continues a thread and has `{key}`")));
+        }
+        whole[key] = first[key].clone();
+    }
+    Ok(whole)
 }
 
 /// What a model has seen, less what providers don't count as a change: cache markers, a string in
@@ -118,6 +138,10 @@ impl Prefix {
 fn flatten(messages: &[Value]) -> Vec<Value> {
     let mut flat = Vec::new();
     for message in messages {
+        let mut message = message.clone();
+        undo_repair(&mut message);
+        let calls = message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter();
+        calls.flatten().filter_map(|call| call.get_mut("function")).for_each(undo_repair);
         let mut envelope = message.as_object().cloned().unwrap_or_default();
         let content =
             envelope.remove("content").or_else(|| envelope.remove("parts")).unwrap_or_default();
@@ -127,6 +151,18 @@ fn flatten(messages: &[Value]) -> Vec<Value> {
         }
     }
     flat
+}
+
+/// Gives a call in one of OpenAI's APIs the arguments that the model wrote.
+fn undo_repair(function: &mut Value) {
+    let Some(Value::String(written)) = function.get_mut("arguments") else { return };
+    if written.trim().is_empty() {
+        *written = "{}".into();
+    } else if let Some(original) =
+        as_object(written).as_ref().and_then(|it| it["invalid_json"].as_str())
+    {
+        *written = original.into();
+    }
 }
 
 fn bare(block: &Value) -> Option<Value> {

@@ -10,7 +10,7 @@ use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use serde_json::Value;
 
-use super::rules::{Prefix, check_inputs, check_markers, history, reject};
+use super::rules::{Prefix, check_inputs, check_markers, history, in_thread, reject};
 use super::{Seen, events, reader, respond};
 use crate::error::{ErrorCode, Result};
 use crate::provider::{Api, Usage};
@@ -75,6 +75,8 @@ struct State {
     prefix: Option<Prefix>,
     /// What the Responses API would keep, by the id of a response or a conversation.
     stored: HashMap<String, Vec<Value>>,
+    /// Anthropic's threads: the whole conversation, by the id of a response not yet continued.
+    threads: HashMap<String, Value>,
 }
 
 impl ScriptedModel {
@@ -97,7 +99,13 @@ impl ScriptedModel {
     }
 
     fn with_script(api: Api, script: Script) -> Self {
-        let state = State { script, requests: Vec::new(), prefix: None, stored: HashMap::new() };
+        let state = State {
+            script,
+            requests: Vec::new(),
+            prefix: None,
+            stored: HashMap::new(),
+            threads: HashMap::new(),
+        };
         Self { api, state: Arc::new(Mutex::new(state)) }
     }
 
@@ -131,9 +139,19 @@ impl State {
             }
             None => conversation.and_then(|id| self.stored.get(id)).cloned().unwrap_or_default(),
         };
-        messages.extend(history(api, request)?);
         check_markers(api, request)?;
-        check_inputs(request)?;
+        let whole;
+        let request = match request["thread"]["previous_message_id"].as_str() {
+            Some(id) => {
+                let thread = self.threads.get(id).ok_or_else(|| reject("names no open thread"))?;
+                messages = history(api, thread)?;
+                whole = in_thread(request, thread)?;
+                &whole
+            }
+            None => request,
+        };
+        messages.extend(history(api, request)?);
+        check_inputs(&messages)?;
         let seen = Seen::read(api, request, &messages)?;
         let mut prefix = Prefix::of(request, &messages);
         if let Some(before) = &self.prefix {
@@ -147,7 +165,14 @@ impl State {
             prefix.expect(&said);
         }
         self.prefix = Some(prefix);
-        if api == Api::OpenAiResponses && request["store"] != false {
+        if api == Api::Anthropic && request["thread"].is_object() {
+            messages.extend(said);
+            let mut thread = request.clone();
+            thread["messages"] = messages.into();
+            self.threads
+                .remove(request["thread"]["previous_message_id"].as_str().unwrap_or_default());
+            self.threads.extend(response["id"].as_str().map(|id| (id.into(), thread)));
+        } else if api == Api::OpenAiResponses && request["store"] != false {
             messages.extend(said);
             self.stored
                 .extend(conversation.or(response["id"].as_str()).map(|id| (id.into(), messages)));

@@ -1,8 +1,8 @@
 //! The stable block gets a cache marker wherever one is valid, and never where it isn't.
 
 use serde_json::{Value, json};
-use skillbelt::Api;
 use skillbelt::testing::Turn;
+use skillbelt::{Api, CacheMarker, ModelFamily};
 
 use super::*;
 
@@ -103,6 +103,9 @@ async fn only_models_known_to_take_a_marker_get_one_unless_the_host_says_so() {
         (Api::OpenAiChat, "gpt-6-sol", None, true),
         (Api::OpenAiChat, "gpt-35-turbo", None, false),
         (Api::OpenAiChat, "llama", None, false),
+        (Api::OpenAiChat, "openai/gpt-6-sol", None, false),
+        (Api::OpenAiChat, "anthropic/claude-opus-5", None, true),
+        (Api::OpenAiChat, "anthropic/claude-opus-5", Some(false), false),
         (Api::Gemini, "gemini-3-pro", Some(true), false),
     ] {
         let mut case = Case::new(api).await;
@@ -123,5 +126,36 @@ async fn openais_implicit_breakpoint_counts_as_one_of_the_four() {
             json!({"model": "gpt-5.6", "input": input, "prompt_cache_options": {"mode": mode}});
         let sent = case.sent(request).await.unwrap().to_string();
         assert_eq!(sent.matches("prompt_cache_breakpoint").count(), expected);
+    }
+}
+
+#[tokio::test]
+async fn claude_through_a_gateway_gets_its_own_marker_among_the_hosts() {
+    let case = Case::new(Api::OpenAiChat).await;
+    let hour = json!({"type": "ephemeral", "ttl": "1h"});
+    let part = json!({"type": "text", "text": "Hi", "cache_control": hour});
+    for (theirs, expected) in [(0, json!({"type": "ephemeral"})), (3, hour), (4, json!(null))] {
+        let messages = json!([
+            {"role": "system", "content": "Be kind."},
+            {"role": "user", "content": vec![&part; theirs]},
+        ]);
+        let request = json!({"model": "anthropic/claude-sonnet-4.6", "messages": messages});
+        let sent = case.sent(request).await.unwrap();
+        assert_eq!(sent["messages"][0]["content"][0], json!({"type": "text", "text": "Be kind."}));
+        assert_eq!(sent["messages"][0]["content"][1]["cache_control"], expected);
+    }
+}
+
+#[tokio::test]
+async fn the_hosts_rows_go_before_ours() {
+    let mut case = Case::new(Api::OpenAiChat).await;
+    let house = ModelFamily::new(["house-2+"]).cache_markers([CacheMarker::CacheControl]);
+    let gpt = ModelFamily::new(["gpt-6-mini"]).cache_markers([]);
+    case.agent = case.agent.model_family(house).model_family(gpt);
+    for (model, expected) in
+        [("House-2.1", true), ("house-1.9", false), ("gpt-6-mini", false), ("gpt-6", true)]
+    {
+        let sent = case.sent(merged(case.request(), json!({"model": model}))).await.unwrap();
+        assert_eq!(sent.to_string().contains("cache"), expected, "{model}");
     }
 }

@@ -8,6 +8,7 @@ mod requests;
 mod scripted;
 mod sdk;
 mod sender;
+mod servers;
 mod streaming;
 mod task;
 

@@ -8,13 +8,25 @@ use skillbelt::testing::Turn;
 use super::*;
 
 /// Runs against canned responses, and returns the reply and each body that was sent.
-async fn replay(case: &Case, request: Value, responses: Vec<Value>) -> (Reply, Vec<Value>) {
+pub async fn replay(case: &Case, request: Value, responses: Vec<Value>) -> (Reply, Vec<Value>) {
     let (mut responses, mut sent) = (responses.into_iter(), Vec::new());
     let send = |body: Arc<Value>| {
         sent.push((*body).clone());
         ready(responses.next().ok_or("no response left"))
     };
     (case.agent.run(request, send).await.unwrap(), sent)
+}
+
+/// The response with its API's reason for a turn that is whole.
+fn finished(api: Api, mut response: Value) -> Value {
+    match api {
+        Api::OpenAiChat => response["choices"][0]["finish_reason"] = "stop".into(),
+        Api::OpenAiResponses => response["status"] = "completed".into(),
+        Api::Anthropic => response["stop_reason"] = "end_turn".into(),
+        Api::BedrockConverse => response["stopReason"] = "end_turn".into(),
+        _ => response["candidates"][0]["finishReason"] = "STOP".into(),
+    }
+    response
 }
 
 #[tokio::test]
@@ -140,7 +152,7 @@ async fn tools_that_the_provider_ran_are_not_calls() {
         (Api::BedrockConverse, json!({"output": {"message": {"content": [{"toolUse": search}]}}})),
         (Api::Gemini, json!({"candidates": [{"content": {"parts": [{"executableCode": {}}]}}]})),
     ] {
-        let case = Case::new(api).await;
+        let (case, response) = (Case::new(api).await, finished(api, response));
         let (reply, _) = replay(&case, case.request(), vec![response.clone()]).await;
         assert!(reply.calls().is_empty() && results(&reply).is_empty() && !reply.is_cut_off());
         assert_eq!(reply.response(), &response);
@@ -154,7 +166,8 @@ async fn a_turn_that_awaits_the_hosts_approval_is_handed_over_with_our_results()
         {"type": "function_call", "call_id": "1", "name": LOAD, "arguments": r#"{"name":"tone"}"#},
         {"type": "mcp_approval_request", "id": "2"},
     ]);
-    let (reply, _) = replay(&case, case.request(), vec![json!({"output": output})]).await;
+    let (reply, _) =
+        replay(&case, case.request(), vec![json!({"status": "completed", "output": output})]).await;
     let request = reply.into_request([]).unwrap();
     assert_eq!(
         request["input"].as_array().unwrap().last().unwrap()["type"],
@@ -192,9 +205,10 @@ fn no_json_makes_the_loop_panic() {
             "tool_choice": odd[2], "messages": [odd[3]], "input": [odd[3]], "contents": [odd[3]],
         });
         let response = json!({
-            "choices": [{"message": odd[4]}], "content": [odd[4]], "candidates": [odd[4]],
+            "choices": [{"message": odd[4]}], "content": [odd[4]], "candidates": [{"content": odd[4]}],
             "output": if case.api == Api::BedrockConverse { json!({"message": odd[4]}) } else { json!([odd[4]]) },
         });
+        let response = finished(case.api, response);
         let agent = case.agent.clone().prompt_caching(true);
         for request in [case.request(), fields] {
             if let Ok(reply) = runtime.block_on(agent.run(request.clone(), |_| ready(Ok::<_, ()>(response.clone())))) {
@@ -249,6 +263,7 @@ async fn arguments_that_are_not_json_go_back_inside_an_object() {
         (Api::BedrockConverse, vec![converse(json!([{"toolUse": call}])), converse(json!([]))]),
     ] {
         let case = Case::new(api).await;
+        let responses = responses.into_iter().map(|response| finished(api, response)).collect();
         let (reply, sent) = replay(&case, case.request(), responses).await;
         assert!(reply.rounds()[0].answered[0].1.is_error);
         assert!(sent[1].to_string().contains(r#""input":{"invalid_json":"{a"}"#), "{}", sent[1]);

@@ -219,7 +219,7 @@ fn a_model_that_makes_up_a_tool_is_told_the_real_ones() {
             Some(result) => json!({"type": "text", "text": result}),
             None => json!({"type": "tool_use", "id": "1", "name": "refunds", "input": {}}),
         };
-        write!(socket, "{OK}{}", json!({"content": [content]}))
+        write!(socket, "{OK}{}", json!({"content": [content], "stop_reason": "end_turn"}))
     });
     let output = run(&skills(), None, &["Hi", "--api", "anthropic", "--base-url", &url]);
     assert!(text(&output.stdout).contains(LOAD), "{output:?}");

@@ -24,7 +24,7 @@ async fn wire(case: &Case, turn: Turn) -> Vec<Bytes> {
 }
 
 /// Streams `chunks` as the first response, and stops at the end of that round.
-async fn feed(case: &Case, chunks: Vec<&[u8]>) -> Result<Reply> {
+pub async fn feed(case: &Case, chunks: Vec<&[u8]>) -> Result<Reply> {
     let send = |_| ready(Ok(stream::iter(chunks.clone()).map(Ok)));
     last_reply(case.agent.stream(case.request(), send)).await.map_err(RunError::into_error)
 }
@@ -170,27 +170,4 @@ async fn a_line_that_never_ends_is_refused() {
     let (case, chunk) = (Case::new(Api::OpenAiChat).await, vec![b'x'; 1 << 20]);
     let error = feed(&case, vec![&chunk; 65]).await.unwrap_err();
     assert_eq!(error.code(), ErrorCode::LimitExceeded);
-}
-
-#[tokio::test]
-async fn a_compatible_servers_own_fields_and_habits_survive_assembly() {
-    let call = |id: &str, more: Value| {
-        let function = json!({"name": "weather", "arguments": "{}"});
-        json!({"tool_calls": [merged(json!({"index": 0, "id": id, "type": "function", "function": function}), more)]})
-    };
-    let signed = json!({"extra_content": {"google": {"thought_signature": "c2ln"}}});
-    let deltas = [
-        json!({"role": "assistant", "reasoning_content": "Two "}),
-        json!({"role": "assistant", "reasoning_content": "cities."}),
-        call("a", signed.clone()),
-        call("b", json!({})),
-    ];
-    let events =
-        deltas.map(|delta| format!("data: {}\n\n", json!({"choices": [{"delta": delta}]})));
-    let bytes = events.concat() + "data: [DONE]";
-    let reply = feed(&Case::new(Api::OpenAiChat).await, vec![bytes.as_bytes()]).await.unwrap();
-    let message = &reply.response()["choices"][0]["message"];
-    assert_eq!(reply.calls().iter().map(|call| &*call.id).collect::<Vec<_>>(), ["a", "b"]);
-    assert_eq!(message["reasoning_content"], "Two cities.");
-    assert_eq!(message["tool_calls"][0]["extra_content"], signed["extra_content"]);
 }
