@@ -14,7 +14,7 @@ use crate::source::{Listing, Retention};
 
 /// An index as last seen. As JSON, it is the catalog's revision.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Revision {
+pub(super) struct SeenIndex {
     /// Of the index's URL and body.
     pub content: Digest,
     /// Of the URL that answered, less its query. Another's 304 says nothing of this index.
@@ -25,7 +25,7 @@ pub(super) struct Revision {
     headers: BTreeMap<String, String>,
 }
 
-impl Revision {
+impl SeenIndex {
     pub(super) fn new(content: Digest, place: Digest, has_secrets: bool) -> Self {
         Self { content, place, has_secrets, headers: BTreeMap::new() }
     }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 pub use builder::OriginBuilder;
-use freshness::Revision;
+use freshness::SeenIndex;
 use http::header::{ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, IF_MODIFIED_SINCE};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use network::{Network, Request, Response};
@@ -63,8 +63,8 @@ impl Origin {
         OriginBuilder::new(url.into())
     }
 
-    async fn index(&self, query: &Query<'_>, known: Option<&Revision>) -> Result<Response> {
-        let mut headers = known.map(Revision::conditions).unwrap_or_default();
+    async fn index(&self, query: &Query<'_>, known: Option<&SeenIndex>) -> Result<Response> {
+        let mut headers = known.map(SeenIndex::conditions).unwrap_or_default();
         headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
         if query.refresh {
             headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
@@ -144,9 +144,9 @@ impl Source for Origin {
     }
 
     async fn list(&self, query: Query<'_>) -> Result<Listing> {
-        let known: Option<Revision> = query.known.and_then(|json| serde_json::from_str(json).ok());
+        let known: Option<SeenIndex> = query.known.and_then(|json| serde_json::from_str(json).ok());
         let mut response = self.index(&query, known.as_ref()).await?;
-        let has_moved = |known: &Revision| known.place != Digest::of(index::public(&response.url));
+        let has_moved = |known: &SeenIndex| known.place != Digest::of(index::public(&response.url));
         if response.status == StatusCode::NOT_MODIFIED && known.as_ref().is_some_and(has_moved) {
             response = self.index(&query, None).await?;
         }
@@ -176,7 +176,7 @@ impl Source for Origin {
                     inventory.entries.iter().flat_map(Entry::releases).any(may_hold_secret)
                 }
             };
-            Ok(Revision::new(content, Digest::of(index::public(&url)), has_secrets)
+            Ok(SeenIndex::new(content, Digest::of(index::public(&url)), has_secrets)
                 .confirm(&headers, listing))
         });
         read.await.map_err(|error| error.at(place))
