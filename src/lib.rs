@@ -29,8 +29,10 @@
 pub mod cache;
 mod catalog;
 mod config;
+mod conversation;
 mod delivery;
 mod error;
+mod exchange;
 pub mod library;
 #[cfg(feature = "mcp")]
 pub mod mcp;
@@ -64,17 +66,20 @@ mod yaml;
 pub use catalog::{Catalog, Entry, Release};
 
 pub use config::{NamedSource, Skills, SkillsBuilder};
-pub use delivery::{Decision, Delivery, Overflow, Plan, Policy};
+pub use conversation::Snapshot;
+pub use delivery::{Decision, Delivery, Overflow, Plan, PlannedNote, Policy, Restored, user_text};
 pub use error::{Diagnostic, Error, ErrorCode, Result, Severity};
+pub use exchange::{Cause, Exchange, Reply, Round, RunError, StreamEvent};
 #[cfg(feature = "tower")]
 pub use middleware::MiddlewareService;
-pub use middleware::{Cause, Middleware, Reply, Round, RunError, StreamEvent};
+pub use middleware::{Events, Interrupted, Middleware};
+pub use offer::{Event, Hooks, Trigger};
 pub use provider::{Api, CacheMarker, ModelFamily, Usage};
 pub use session::{Changes, Client, ClientBuilder, Session, SessionBuilder, Skill};
 pub use skill::{Digest, Limits, Resource, SkillName};
 pub use tokens::{O200k, TokenCounter};
 pub use tool::{Media, ToolCall, ToolResult, ToolSpec};
-pub use toolkit::{Event, Hooks, Restored, Snapshot, Toolkit, ToolkitBuilder, Trigger};
+pub use toolkit::{Toolkit, ToolkitBuilder};
 
 /// The manual's Rust snippets compile and run as tests.
 #[cfg(doctest)]

@@ -44,13 +44,14 @@ impl Meter {
         self.counter.count(text)
     }
 
-    pub(crate) fn fits(&self, text: &str, limit: usize) -> bool {
-        text.len() <= limit || self.count(text) <= limit
-    }
-
     /// The most that we may count for the model to count no more than `budget`.
     pub(crate) fn limit(&self, budget: usize) -> usize {
         (budget as u128 * 100 / (100 + self.margin as u128)) as usize
+    }
+
+    /// The least budget that has this [limit](Self::limit).
+    pub(crate) fn budget(&self, limit: usize) -> usize {
+        (limit as u128 * (100 + self.margin as u128)).div_ceil(100) as usize
     }
 
     /// The length of a start of `text` that counts at most `limit`, ending with a line where it

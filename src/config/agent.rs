@@ -1,6 +1,11 @@
 //! One agent's section of the config: `skills` and `skills_eager` are ours, the rest is the host's.
 
-use super::node::{Node, read_text};
+use std::path::Path;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::node::{Document, Node, read_text};
 use super::sources::Sources;
 use crate::delivery::{Overflow, Policy};
 use crate::error::Result;
@@ -9,9 +14,14 @@ const KEYS: &[&str] = &[
     "sourceName",
     "enabled",
     "names",
+    "exclude",
+    "pin",
     "eager",
     "search_only",
+    "listing",
+    "always_listed",
     "budget",
+    "note_budget",
     "on_overflow",
     "margin",
     "page_tokens",
@@ -21,13 +31,13 @@ const KEYS: &[&str] = &[
 ];
 
 #[derive(Debug)]
-pub(super) struct Agent {
+pub(super) struct AgentConfig {
     pub name: String,
     pub sources: Vec<String>,
     pub policy: Policy,
 }
 
-impl Agent {
+impl AgentConfig {
     pub(super) fn read(name: &str, agent: &Node<'_>, sources: &Sources) -> Result<Self> {
         let without_skills = || {
             let policy = Policy::new().names(Vec::<String>::new());
@@ -51,7 +61,9 @@ impl Agent {
             policy = policy.model(model);
         }
         let sources = sources.of_agent(&skills, names.as_deref())?;
-        policy = names.into_iter().fold(policy, Policy::names);
+        if let Some(names) = names {
+            policy = policy.names(names);
+        }
         Ok(Self { name: name.to_owned(), sources, policy: policy.placed(skills.places()) })
     }
 }
@@ -83,7 +95,7 @@ fn refuse_strays(agent: &Node<'_>) -> Result<()> {
         matches!(name.as_str(), "all" | "auto")
             || names.iter().flatten().any(|own| id(own) == id(name))
     };
-    for key in ["names", "eager", "search_only"] {
+    for key in ["names", "eager", "search_only", "exclude"] {
         if let Some(stray) = agent.get(key)
             && skills.as_ref().is_none_or(|skills| skills.get(key).is_none())
             && (names.is_none() && stray.value.is_array()
@@ -110,6 +122,15 @@ fn read_policy(skills: &Node<'_>) -> Result<Policy> {
                 Some(names) => policy.search_only(names),
                 None => policy.search_only_all(),
             },
+            "exclude" => policy.exclude(node.list()?),
+            "pin" => policy.pin(pins(&node)?),
+            "always_listed" => policy.always_listed(node.list()?),
+            "listing" => policy.list_names(match node.text()?.to_lowercase().as_str() {
+                "auto" => false,
+                "names" => true,
+                _ => return Err(node.error("expected `auto` or `names`")),
+            }),
+            "note_budget" => policy.note_budget(node.number()?),
             "budget" => policy.budget(node.number()?),
             "margin" => policy.margin(node.number()?),
             "page_tokens" => policy.page_tokens(node.number()?),
@@ -129,6 +150,39 @@ fn read_policy(skills: &Node<'_>) -> Result<Policy> {
         };
     }
     Ok(policy)
+}
+
+/// `[name@range]`, or `{ name: range }`.
+fn pins(node: &Node<'_>) -> Result<Vec<String>> {
+    if !node.value.is_object() {
+        return node.list();
+    }
+    let pin = |(name, range): (&str, Node<'_>)| Ok(format!("{name}@{}", range.text()?));
+    node.entries()?.into_iter().map(pin).collect()
+}
+
+/// Reads what the config file has under an agent's `skills`, but for `sourceName`. A relative path
+/// starts from the working directory.
+impl<'de> Deserialize<'de> for Policy {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = Value::deserialize(deserializer)?.to_string();
+        let read = || {
+            let document = Document::parse(Path::new("policy"), json)?;
+            let skills = document.root();
+            if let Some(source) = skills.get("sourceName") {
+                return Err(source.error("a policy has no sources; open its session on them"));
+            }
+            let (enabled, names) = attached(&skills)?;
+            let policy =
+                if skills.value.is_object() { read_policy(&skills)? } else { Policy::new() };
+            Ok(match (enabled, names) {
+                (false, _) => Policy::new().names(Vec::<String>::new()),
+                (true, Some(names)) => policy.names(names),
+                (true, None) => policy,
+            })
+        };
+        read().map_err(serde::de::Error::custom)
+    }
 }
 
 /// Some skills by name or, for `all` and `true`, `None`.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::agent::Agent;
+use super::agent::AgentConfig;
 use super::node::Document;
 use super::sources::Sources;
 use super::{Skills, cache};
@@ -120,7 +120,7 @@ impl SkillsBuilder {
             cache::configure(client, section("skills_cache").as_ref(), self.cache_dir, self.cache)?;
 
         let agents = section("agents").map_or(Ok(Vec::new()), |agents| agents.entries())?;
-        let agents = agents.iter().map(|(name, agent)| Agent::read(name, agent, &sources));
+        let agents = agents.iter().map(|(name, agent)| AgentConfig::read(name, agent, &sources));
         let mut client = super::embeddings::register(section("embeddings"), client)?;
         if let Some(embedder) = self.embedder {
             client = client.embedder(embedder);

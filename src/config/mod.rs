@@ -16,7 +16,7 @@ mod sources;
 
 use std::sync::Arc;
 
-use agent::Agent;
+use agent::AgentConfig;
 pub use builder::SkillsBuilder;
 #[cfg(feature = "server")]
 pub use file::{AgentSkills, Chosen, ConfigFile};
@@ -40,7 +40,7 @@ use crate::toolkit::ToolkitBuilder;
 #[derive(Clone, Debug)]
 pub struct Skills {
     client: Client,
-    agents: Arc<[Agent]>,
+    agents: Arc<[AgentConfig]>,
     /// What a session without an agent opens on.
     sources: Arc<[String]>,
 }
@@ -112,7 +112,7 @@ impl Skills {
         })
     }
 
-    fn agent(&self, name: &str) -> Result<&Agent> {
+    fn agent(&self, name: &str) -> Result<&AgentConfig> {
         self.agents.iter().find(|agent| agent.name == name).ok_or_else(|| {
             let hint = match self.agents.is_empty() {
                 true => "; no config file with `agents` was read".to_owned(),

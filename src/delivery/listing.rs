@@ -1,17 +1,13 @@
-//! Fitting names and descriptions into the room that there is. Long descriptions give way before
-//! any skill does, and each one that does is reported.
+//! Names and descriptions in the room that there is. Long descriptions give way before any skill does.
 
-use std::cmp::Reverse;
+use super::{Block, Budget, Kind, MemberId, Prompt, Selection, Wish};
 
-use super::{Layout, Reason, Selection};
-use crate::error::Diagnostic;
-
-/// The listing is full once this many entries haven't fitted.
-pub(super) const MAX_MISSES: usize = 32;
+/// The size of `search_skills`'s answer, unless `page_tokens` is lower.
+const ANSWER_TOKENS: usize = 2000;
 
 /// How much of its description an entry has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Length {
+pub(super) enum Length {
     Full,
     Short,
 }
@@ -26,97 +22,73 @@ impl Length {
     }
 }
 
-/// Members' entries, in the order in which they are shown.
-#[derive(Debug, Default)]
-pub(crate) struct Listing(pub Vec<(usize, Length)>);
-
-impl Listing {
-    pub(super) const WARNINGS: [&str; 2] = ["description_shortened", "skills_unlisted"];
-
-    pub(super) fn full(members: &[usize]) -> Self {
-        Self(members.iter().map(|member| (*member, Length::Full)).collect())
+impl Selection {
+    pub(super) fn entry(&self, id: MemberId, length: Length) -> Block {
+        let member = &self[id];
+        let length = if member.wish == Wish::Listed { Length::Full } else { length };
+        Block::new(Kind::Entry, member.name.clone(), self.renderer.entry(member, length.bytes()))
     }
 
-    /// All of `members`, if they fit once the longest descriptions are shortened.
-    pub(super) fn all(selection: &Selection, members: &[usize], room: usize) -> Option<Self> {
-        let cost = |member: usize, length| selection.entry_cost(member, length);
-        let spend = |room: usize, member: &usize| room.checked_sub(cost(*member, Length::Short));
-        let mut spare = members.iter().try_fold(room, spend)?;
-        let extra = |m: usize| cost(m, Length::Full).saturating_sub(cost(m, Length::Short));
-        let mut listing = Self::full(members);
-        let mut entries: Vec<_> = listing.0.iter_mut().collect();
-        entries.sort_by_key(|(member, _)| Reverse(extra(*member)));
-        for (member, length) in entries.into_iter().rev() {
-            match spare.checked_sub(extra(*member)) {
-                Some(left) => spare = left,
-                None => *length = Length::Short,
+    pub(super) fn entries(&self, members: &[MemberId], length: Length) -> Vec<Block> {
+        members.iter().map(|id| self.entry(*id, length)).collect()
+    }
+
+    /// An entry for each of `members` in about `room` tokens, the longest ones shortened, if that
+    /// can be done.
+    pub(super) fn shortened(&self, members: &[MemberId], room: usize) -> Option<Vec<Block>> {
+        let (mut entries, mut costs, mut spare) = (Vec::new(), Vec::new(), room);
+        for id in members {
+            let entry = self.entry(*id, Length::Short);
+            let cost = self.meter.count(&entry.text);
+            spare = spare.checked_sub(cost)?;
+            entries.push(entry);
+            costs.push(cost);
+        }
+        let mut longer = Vec::new();
+        for (at, full) in self.entries(members, Length::Full).into_iter().enumerate() {
+            if full != entries[at] {
+                longer.push((self.meter.count(&full.text).saturating_sub(costs[at]), at, full));
             }
         }
-        Some(listing)
+        longer.sort_by_key(|(extra, ..)| *extra);
+        for (extra, at, full) in longer {
+            let Some(left) = spare.checked_sub(extra) else { break };
+            (spare, entries[at]) = (left, full);
+        }
+        Some(entries)
     }
 
-    /// As many of `members` as fit, the first ones first.
-    pub(super) fn some(
-        selection: &Selection,
-        members: impl IntoIterator<Item = usize>,
-        mut room: usize,
-    ) -> Self {
-        let (mut listing, mut misses) = (Self::default(), 0);
-        for member in members {
-            match room.checked_sub(selection.entry_cost(member, Length::Short)) {
-                Some(left) => {
-                    room = left;
-                    listing.0.push((member, Length::Short));
-                }
-                None if misses < MAX_MISSES => misses += 1,
-                None => break,
-            }
+    /// To how many bytes `entry` has cut its member's description, if it has.
+    pub(super) fn cut_at(&self, id: MemberId, entry: &Block) -> Option<usize> {
+        let is_cut = |length: &Length| {
+            self[id].entry.description.len() > length.bytes() && self.entry(id, *length) == *entry
+        };
+        match self[id].wish {
+            Wish::Listed => [Length::Full].into_iter().find(is_cut),
+            _ => [Length::Full, Length::Short].into_iter().find(is_cut),
         }
-        listing
+        .map(Length::bytes)
     }
+}
 
-    /// The text of a search's answer, in at most `room` tokens but never without the first hit.
-    pub(crate) fn of_hits(selection: &Selection, hits: &[usize], room: usize) -> String {
-        let full = Self::full(hits).render(selection);
-        if full.len() <= room {
-            return full;
-        }
-        let mut listing = Self::all(selection, hits, room)
-            .unwrap_or_else(|| Self::some(selection, hits.iter().copied(), room));
-        while selection.meter.count(&listing.render(selection)) > room && listing.0.pop().is_some()
-        {
-        }
-        if listing.0.is_empty() {
-            listing.0.extend(hits.first().map(|member| (*member, Length::Short)));
-        }
-        listing.render(selection)
-    }
-
-    pub(super) fn render(&self, selection: &Selection) -> String {
-        self.0.iter().map(|(member, length)| selection.entry(*member, *length)).collect()
-    }
-
-    /// Adds to a layout, whose reasons are otherwise complete, what was shortened or left out.
-    pub(super) fn report(&self, selection: &Selection, layout: &mut Layout) {
-        let [shortened_code, unlisted_code] = Self::WARNINGS;
-        let mut shortened = Vec::new();
-        for &(member, length) in self.0.iter().filter(|(m, l)| selection.is_shortened(*m, *l)) {
-            let reason = &mut layout.reasons[member];
-            *reason = Reason::Shortened(length.bytes(), Box::new(reason.clone()));
-            shortened.push(format!("`{}`", selection.members[member].id));
-        }
-        if !shortened.is_empty() {
-            let more = shortened.split_off(shortened.len().min(5)).len();
-            let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-            let message =
-                format!("the listing shortens the description of {}{more}", shortened.join(", "));
-            layout.warnings.push(Diagnostic::warning(shortened_code, message));
-        }
-        let unlisted = layout.reasons.iter().filter(|r| matches!(r, Reason::NoRoom)).count();
-        if unlisted > 0 {
-            let message =
-                format!("{unlisted} skills don't fit in the listing and are left to search");
-            layout.warnings.push(Diagnostic::warning(unlisted_code, message));
+/// `search_skills`'s answer for these hits, after `lead`. The first is given whatever the cap.
+pub(crate) fn search_answer(selection: &Selection, lead: &str, hits: &[MemberId]) -> String {
+    let Selection { renderer, meter, settings, .. } = selection;
+    let budget = Budget { meter, limit: meter.limit(ANSWER_TOKENS.min(settings.page_tokens())) };
+    let frame = |entries: Option<&str>| {
+        let entries = renderer.fill(Prompt::Matches, &[("entries", entries.unwrap_or_default())]);
+        [format!("{lead}{entries}")]
+    };
+    let mut entries = selection.entries(hits, Length::Full);
+    if !budget.fits(&frame(Block::join(&entries).as_deref())) {
+        let room = budget.limit.saturating_sub(budget.count(&frame(None)));
+        let short = || selection.entries(hits, Length::Short);
+        let wanted = selection.shortened(hits, room).unwrap_or_else(short);
+        entries = budget.fit(wanted, |_, entries| frame(entries)).kept;
+        if entries.is_empty() {
+            entries = selection.entries(&hits[..1], Length::Short);
         }
     }
+    let [answer] = frame(Block::join(&entries).as_deref());
+    answer
 }

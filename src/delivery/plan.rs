@@ -1,12 +1,11 @@
 //! A layout with everything counted, for people to act on.
 
-use std::collections::HashMap;
 use std::fmt;
 
 use serde::Serialize;
 
 use super::layout::tools_json;
-use super::{Layout, Selection};
+use super::{Kind, Layout, Member, MemberId, Note, Reason, Selection, Wish};
 use crate::error::Diagnostic;
 use crate::tool::ToolSpec;
 
@@ -26,6 +25,8 @@ pub struct Plan {
     pub tokenizer: String,
     /// The block for the system prompt.
     pub prompt: String,
+    /// What is appended to each user message that was [planned for](crate::Toolkit::plan_turns).
+    pub turns: Vec<PlannedNote>,
     /// The tools on offer.
     pub tools: Vec<ToolSpec>,
     /// One decision for each of the agent's skills.
@@ -34,18 +35,31 @@ pub struct Plan {
     pub warnings: Vec<Diagnostic>,
 }
 
+/// The note for one user message.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct PlannedNote {
+    /// It is empty if the message needs none.
+    pub text: String,
+    /// What it costs, by the plan's tokenizer.
+    pub tokens: usize,
+}
+
 /// How one skill is delivered.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Decision {
     /// What the model calls it.
     pub name: String,
-    /// How much of it is in the prompt.
+    /// How much of it is in the prompt and the notes.
     pub delivery: Delivery,
     /// What that part costs.
     pub tokens: usize,
     /// Why, in words.
     pub reason: String,
+    /// For an eager skill that didn't fit: a budget under which it does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs_budget: Option<usize>,
 }
 
 /// How much of a skill is in the prompt.
@@ -57,6 +71,8 @@ pub enum Delivery {
     Eager,
     /// Its name and description.
     Lazy,
+    /// Its name. The description comes in a note, or from a search.
+    NameOnly,
     /// Nothing, though the model can load it.
     SearchOnly,
     /// Nothing, and only the host can load it.
@@ -68,6 +84,7 @@ impl fmt::Display for Delivery {
         f.pad(match self {
             Self::Eager => "eager",
             Self::Lazy => "lazy",
+            Self::NameOnly => "name-only",
             Self::SearchOnly => "search-only",
             Self::Hidden => "hidden",
         })
@@ -75,27 +92,52 @@ impl fmt::Display for Delivery {
 }
 
 impl Plan {
-    pub(crate) fn count(selection: &Selection, layout: &Layout) -> Self {
+    pub(crate) fn count(selection: &Selection, layout: &Layout, notes: Vec<Note>) -> Self {
         let Selection { meter, settings, .. } = selection;
-        let inlined: HashMap<_, _> = layout.inlined.iter().cloned().collect();
-        let decisions = selection.members.iter().zip(&layout.reasons).enumerate();
-        let skills = decisions.map(|(at, (member, reason))| {
-            let body = inlined.get(&at).map_or(0, |text| meter.count(text));
-            let tokens =
-                body + reason.listed().map_or(0, |length| selection.entry_cost(at, length));
-            let (name, delivery) = (member.id.clone(), reason.delivery());
-            Decision { name, delivery, tokens, reason: reason.to_string() }
-        });
+        let mut layout = layout.clone();
+        notes.iter().for_each(|note| layout.hold(note));
+        let turn = |note: Note| PlannedNote { tokens: meter.count(&note.text), text: note.text };
         Self {
             tokens: meter.count(&layout.prompt) + meter.count(&tools_json(&layout.tools)),
             budget: settings.budget,
             limit: settings.budget.map(|budget| meter.limit(budget)),
             margin: meter.margin,
             tokenizer: meter.counter.name().to_owned(),
-            prompt: layout.prompt.clone(),
-            tools: layout.tools.clone(),
-            skills: skills.collect(),
-            warnings: layout.warnings.clone(),
+            skills: selection.members().map(|(id, _)| decide(selection, &layout, id)).collect(),
+            turns: notes.into_iter().map(turn).collect(),
+            prompt: layout.prompt,
+            tools: layout.tools,
+            warnings: layout.warnings,
         }
+    }
+}
+
+fn decide(selection: &Selection, layout: &Layout, id: MemberId) -> Decision {
+    let Member { name, entry, wish, .. } = &selection[id];
+    let blocks = [Kind::Body, Kind::Entry, Kind::Name].map(|kind| layout.held.get(kind, name));
+    let (delivery, usual) = match blocks {
+        [Some(_), ..] => (Delivery::Eager, "in the eager list"),
+        [_, Some(_), _] if *wish == Wish::Listed => (Delivery::Lazy, "in the always_listed list"),
+        [_, Some(_), _] => (Delivery::Lazy, "lazy by default"),
+        [.., Some(_)] if selection.settings.lists_names => (Delivery::NameOnly, "listing: names"),
+        [.., Some(_)] => (Delivery::NameOnly, "no room in the budget for the descriptions"),
+        _ if entry.hidden => (Delivery::Hidden, "its author hid it from the model"),
+        _ if *wish == Wish::SearchOnly => (Delivery::SearchOnly, "in the search_only list"),
+        _ => (Delivery::SearchOnly, "no room left in the budget to list it"),
+    };
+    let special = layout.reasons.get(name);
+    let mut reason = special.map_or_else(|| usual.to_owned(), Reason::to_string);
+    if let Some(bytes) = blocks[1].and_then(|entry| selection.cut_at(id, entry)) {
+        reason += &format!("; its description is shortened to {bytes} bytes");
+    }
+    Decision {
+        name: name.to_string(),
+        delivery,
+        tokens: blocks.into_iter().flatten().map(|block| selection.meter.count(&block.text)).sum(),
+        reason,
+        needs_budget: match special {
+            Some(Reason::Demoted { budget, .. }) => *budget,
+            _ => None,
+        },
     }
 }

@@ -1,274 +1,335 @@
-//! Spending the budget: fixed text first, then eager bodies in order, then the listing.
+//! The stable block: fixed text first, then eager bodies in order, then the listing.
 //!
-//! Planning is a pure function. Its sums are estimates, since counts don't add up exactly across
-//! joins, so the rendered whole has the last word.
+//! The listing degrades in steps: every description; every description, shortened; every name; a
+//! count. Planning is a pure function.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::layout::tools_json;
-use super::listing::MAX_MISSES;
-use super::{Layout, Length, Listing, Overflow, Prompt, Reason, Selection, Tool};
+use super::{
+    Block, Budget, Kind, Layout, Length, MemberId, Overflow, Policy, Prompt, Reason, Selection,
+    Tool, Wish,
+};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::tool::ToolSpec;
 
-/// An eager skill, ready for the prompt.
+/// What the listing alone may take when there is no budget.
+const DEFAULT_LISTING: usize = 8000;
+
+/// Up to this many entries may cost less than the words and the tool that stand in for them.
+const FEW: usize = 16;
+
+/// A skill's instructions, ready for a prompt.
 #[derive(Clone)]
 pub(crate) struct Body {
-    pub text: Arc<str>,
+    pub block: Block,
     pub has_files: bool,
 }
 
-impl Body {
-    /// With the line end after it.
-    pub(super) fn cost(&self, selection: &Selection) -> usize {
-        selection.meter.count(&self.text) + 1
-    }
-
-    pub(super) fn join(bodies: &[(usize, Self)]) -> String {
-        bodies.iter().map(|(_, body)| &*body.text).collect::<Vec<_>>().join("\n")
-    }
-}
-
-/// `bodies` goes with `selection.eager`; an error is why that skill couldn't be had.
-pub(crate) fn plan(selection: &Selection, bodies: Vec<Result<Body>>) -> Result<Layout> {
-    let mut planner = Planner::new(selection);
-    for (&member, body) in selection.eager.iter().zip(bodies) {
+/// `bodies` goes with `selection.eager`; an error is why that skill couldn't be had. Agents with
+/// equal policies share a selection, so errors are placed by this one's `policy`.
+pub(crate) fn plan(
+    selection: &Selection,
+    policy: &Policy,
+    bodies: Vec<Result<Body>>,
+) -> Result<Layout> {
+    let Selection { meter, settings, .. } = selection;
+    let with_files = bodies.iter().flatten().filter(|body| body.has_files);
+    let mut planner = Planner {
+        selection,
+        policy,
+        budget: Budget { meter, limit: meter.limit(settings.budget.unwrap_or(DEFAULT_LISTING)) },
+        visible: selection.visible().count(),
+        with_files: with_files.map(|body| body.block.name.clone()).collect(),
+        demoted: Vec::new(),
+    };
+    let mut wanted = Vec::new();
+    for (id, body) in selection.eager.iter().zip(bodies) {
         match body {
-            Ok(body) => planner.inlined.push((member, body)),
-            Err(error) => planner.demote(member, error)?,
+            Ok(body) => wanted.push(body.block),
+            Err(error) => planner.demote(selection[*id].name.clone(), error, None)?,
         }
     }
-    planner.listing = Listing::full(&planner.listable());
-    if !planner.fits(|text| text.len()) {
-        planner.choose_bodies()?;
-        planner.choose_entries();
-        planner.trim()?;
+    if let Some(listing) = planner.fitting_by_bytes(&wanted) {
+        return Ok(planner.finish(wanted, listing));
     }
-    Ok(planner.finish())
+    let bodies = planner.choose_bodies(wanted)?;
+    let listing = planner.choose_listing(&bodies)?;
+    Ok(planner.finish(bodies, listing))
 }
 
 struct Planner<'a> {
     selection: &'a Selection,
+    policy: &'a Policy,
+    budget: Budget<'a>,
     visible: usize,
-    limit: usize,
-    inlined: Vec<(usize, Body)>,
-    demoted: Vec<(usize, Error)>,
-    listing: Listing,
-    /// Token counts, made only when asked for.
-    frames: RefCell<HashMap<Shape, usize>>,
+    with_files: HashSet<Arc<str>>,
+    demoted: Vec<(Arc<str>, Reason, Diagnostic)>,
 }
 
-/// All that decides the fixed text and the tools.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Shape {
-    bodies: bool,
-    files: bool,
-    entries: bool,
-    unlisted: usize,
+/// What the stable block says of the skills that aren't in it whole. The rest are counted.
+#[derive(Default)]
+struct Lines {
+    entries: Vec<Block>,
+    names: Vec<Block>,
 }
 
-impl<'a> Planner<'a> {
-    fn new(selection: &'a Selection) -> Self {
-        Self {
-            selection,
-            visible: selection.visible().count(),
-            limit: selection.limit(),
-            inlined: Vec::new(),
-            demoted: Vec::new(),
-            listing: Listing::default(),
-            frames: RefCell::default(),
-        }
-    }
-
+impl Planner<'_> {
     fn has_budget(&self) -> bool {
         self.selection.settings.budget.is_some()
     }
 
-    /// Keeps each body that leaves room for the least that must be said of the other skills.
-    fn choose_bodies(&mut self) -> Result<()> {
-        if !self.has_budget() {
-            return Ok(());
-        }
-        let costs: Vec<_> =
-            self.inlined.iter().map(|(_, body)| body.cost(self.selection)).collect();
-        // The last body may leave nothing to list and no tool to offer, so all can fit where the
-        // first alone doesn't. Each join may be counted a token too high, and `trim` settles that.
-        let whole = costs.iter().sum::<usize>() + self.least_for_the_rest();
-        if whole.saturating_sub(costs.len() + 1) <= self.limit {
-            return Ok(());
-        }
-        let mut spent = 0;
-        for ((member, body), needs) in std::mem::take(&mut self.inlined).into_iter().zip(costs) {
-            self.inlined.push((member, body));
-            let room = self.limit.saturating_sub(spent + self.least_for_the_rest());
-            if needs <= room {
-                spent += needs;
-            } else {
-                self.inlined.pop();
-                let cause = format!("it needs {needs} tokens and the budget has {room} left");
-                self.demote(member, ErrorCode::BudgetExceeded.error(cause))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Saying that skills were left out can cost more than listing the last few.
-    fn least_for_the_rest(&self) -> usize {
-        let rest = self.visible - self.inlined.len();
-        let unlisted = self.frame_cost(self.shape(false, rest));
-        let search_only = self.selection.search_only.len();
-        if rest - search_only > MAX_MISSES {
-            return unlisted;
-        }
-        let cost = |member| self.selection.entry_cost(member, Length::Short);
-        let entries: usize = self.listable().into_iter().map(cost).sum();
-        unlisted.min(self.frame_cost(self.shape(rest > search_only, search_only)) + entries)
-    }
-
-    /// Lists everything if it can, and otherwise as much as fits beside the notice of the rest.
-    fn choose_entries(&mut self) {
-        let candidates = self.listable();
-        let bodies = self.inlined.iter().filter(|_| self.has_budget());
-        let spent: usize = bodies.map(|(_, body)| body.cost(self.selection)).sum();
-        let room = |unlisted| {
-            let frame =
-                if self.has_budget() { self.frame_cost(self.shape(true, unlisted)) } else { 0 };
-            self.limit.saturating_sub(spent + frame)
+    /// The first step of the listing, if no tokenizer is needed to see that all fits.
+    fn fitting_by_bytes(&self, bodies: &[Block]) -> Option<Lines> {
+        let listable = self.listable(bodies)?;
+        let lines = match self.selection.settings.lists_names {
+            true => self.named(&listable, self.described_first(bodies)),
+            false => self.described(&listable, Length::Full),
         };
-
-        let all = Listing::all(self.selection, &candidates, room(self.selection.search_only.len()));
-        let room = || room(self.visible - self.inlined.len());
-        self.listing = all.unwrap_or_else(|| Listing::some(self.selection, candidates, room()));
+        self.budget.fits_by_bytes(&self.charged(bodies, &lines)).then_some(lines)
     }
 
-    /// Gives way, last come first, until the rendered whole is within the limit.
-    fn trim(&mut self) -> Result<()> {
-        while !self.fits(|text| self.selection.meter.count(text)) {
-            if self.listing.0.pop().is_some() {
-                continue;
+    /// Keeps each body that leaves room for the least that must be said of the other skills.
+    fn choose_bodies(&mut self, wanted: Vec<Block>) -> Result<Vec<Block>> {
+        if !self.has_budget() {
+            return Ok(wanted);
+        }
+        let fitted =
+            self.budget.fit(wanted, |kept, text| self.render(kept, text, &self.least(kept)));
+        for (body, limit) in fitted.left {
+            let budget = self.selection.meter.budget(limit);
+            let cause = ErrorCode::BudgetExceeded.error(format!("it needs a budget of {budget}"));
+            self.demote(body.name, cause, Some(budget))?;
+        }
+        Ok(fitted.kept)
+    }
+
+    /// The cheapest listing that has the entries which the operator insists on.
+    fn least(&self, bodies: &[Block]) -> Lines {
+        let counted = Lines { entries: self.always_listed(), names: Vec::new() };
+        if self.visible - bodies.len() - self.selection.search_only > FEW {
+            return counted;
+        }
+        let described = self.described(&self.listable(bodies).unwrap_or_default(), Length::Short);
+        let text = (!bodies.is_empty()).then_some("");
+        let cost = |lines: &Lines| self.budget.count(&self.render(bodies, text, lines));
+        if cost(&described) <= cost(&counted) { described } else { counted }
+    }
+
+    fn choose_listing(&self, bodies: &[Block]) -> Result<Lines> {
+        let fits = |lines: &Lines| self.budget.fits(&self.charged(bodies, lines));
+        if let Some(listable) = self.listable(bodies) {
+            if !self.selection.settings.lists_names
+                && let Some(lines) = self.all_described(bodies, &listable).filter(fits)
+            {
+                return Ok(lines);
             }
-            let Some((member, _)) = self.inlined.pop() else {
-                let Selection { settings, meter, .. } = self.selection;
-                let percent = 100 + meter.margin as u128;
-                let least = (self.least_for_the_rest() as u128 * percent).div_ceil(100);
-                let message = format!("the fixed text and the tools alone need {least} tokens");
-                return Err(settings.blame("budget", ErrorCode::BudgetExceeded.error(message)));
-            };
-            self.demote(member, ErrorCode::BudgetExceeded.error("the budget is just short of it"))?;
-            self.choose_entries();
+            if let Some(lines) = self.with_demoted(bodies, |entries| self.named(&listable, entries))
+            {
+                return Ok(lines);
+            }
         }
-        Ok(())
-    }
-
-    fn demote(&mut self, member: usize, cause: Error) -> Result<()> {
-        let Selection { settings, members, .. } = self.selection;
-        if settings.on_overflow == Overflow::Error {
-            let error = cause.at(format_args!("`{}` can't be eager", members[member].id));
-            return Err(settings.blame("eager", error));
+        let counted = self.with_demoted(bodies, |entries| Lines { entries, names: Vec::new() });
+        let least = self.least(bodies);
+        if let Some(lines) = counted {
+            return Ok(lines);
         }
-        self.demoted.push((member, cause));
-        Ok(())
+        // Without a budget, the entries that the operator insists on have no cap.
+        if fits(&least) || !self.has_budget() {
+            return Ok(least);
+        }
+        let needs = self.selection.meter.budget(self.budget.count(&self.charged(bodies, &least)));
+        let what = match self.selection.always_listed.is_empty() {
+            true => "the fixed text and the tools alone",
+            false => "the fixed text, the tools and the entries of `always_listed`",
+        };
+        let error = ErrorCode::BudgetExceeded.error(format!("{what} need {needs} tokens"));
+        Err(self.policy.settings().blame("budget", error))
     }
 
-    /// In the order in which they are listed: demoted skills keep their priority.
-    fn listable(&self) -> Vec<usize> {
-        let mut placed = vec![false; self.selection.members.len()];
-        self.selection.search_only.iter().for_each(|member| placed[*member] = true);
-        self.inlined.iter().for_each(|(member, _)| placed[*member] = true);
-        let order =
-            self.selection.eager.iter().copied().chain(self.selection.visible().map(|(at, _)| at));
-        order.filter(|member| !std::mem::replace(&mut placed[*member], true)).collect()
+    /// An entry for every skill, the longest ones shortened as far as is needed.
+    fn all_described(&self, bodies: &[Block], listable: &[MemberId]) -> Option<Lines> {
+        let shortened = |room| self.selection.shortened(listable, room);
+        let within = |room| Some(Lines { entries: shortened(room)?, names: Vec::new() });
+        let mut room = self.budget.limit;
+        loop {
+            let lines = within(room)?;
+            let excess =
+                self.budget.count(&self.charged(bodies, &lines)).checked_sub(self.budget.limit);
+            let Some(excess @ 1..) = excess else { return Some(lines) };
+            let entries = lines.entries.iter().map(|entry| self.budget.meter.count(&entry.text));
+            room = entries.sum::<usize>().checked_sub(excess)?;
+        }
     }
 
-    fn frame_cost(&self, shape: Shape) -> usize {
-        *self.frames.borrow_mut().entry(shape).or_insert_with(|| {
-            let meter = &self.selection.meter;
-            meter.count(&self.frame(shape, "", "")) + meter.count(&tools_json(&self.tools(shape).1))
-        })
-    }
-
-    fn shape(&self, entries: bool, unlisted: usize) -> Shape {
-        let (bodies, has_hidden) =
-            (!self.inlined.is_empty(), self.visible < self.selection.members.len());
-        // The host may invoke a hidden skill, whose files the model then needs.
-        let files = bodies && has_hidden || self.inlined.iter().any(|(_, body)| body.has_files);
-        Shape { bodies, files, entries, unlisted }
-    }
-
-    fn current_shape(&self) -> Shape {
-        let listed = self.listing.0.len();
-        self.shape(listed > 0, self.visible - self.inlined.len() - listed)
-    }
-
-    fn fits(&self, measure: impl Fn(&str) -> usize) -> bool {
-        // Every entry costs a token, so a large catalog needn't be rendered to be turned down.
-        self.listing.0.len() <= self.limit
-            && self.limit
-                >= match self.has_budget() {
-                    true => {
-                        measure(&self.prompt())
-                            + measure(&tools_json(&self.tools(self.current_shape()).1))
-                    }
-                    false => measure(&self.listing.render(self.selection)),
+    /// The lines that `rest` makes around the entries of `always_listed`, and those of as many
+    /// demoted skills as fit. `None` if there is no room even without the latter.
+    fn with_demoted(&self, bodies: &[Block], rest: impl Fn(Vec<Block>) -> Lines) -> Option<Lines> {
+        let always = self.always_listed();
+        let with = |demoted: &[Block]| rest([demoted, &always].concat());
+        if !self.budget.fits(&self.charged(bodies, &with(&[]))) {
+            return None;
+        }
+        let mut demoted = self.demoted_entries(bodies);
+        demoted.truncate(FEW);
+        let frame = |kept: &[Block], text: Option<&str>| {
+            // While the fitter counts the frame alone, the entries stand in it without their text.
+            let blank = |entry: &Block| Block { text: "".into(), ..entry.clone() };
+            match text {
+                Some("") => {
+                    self.charged(bodies, &with(&kept.iter().map(blank).collect::<Vec<_>>()))
                 }
+                _ => self.charged(bodies, &with(kept)),
+            }
+        };
+        Some(with(&self.budget.fit(demoted, frame).kept))
     }
 
-    fn prompt(&self) -> String {
-        let (bodies, entries) = (Body::join(&self.inlined), self.listing.render(self.selection));
-        self.frame(self.current_shape(), &bodies, &entries)
+    /// The skills to list, demoted ones first, unless they outnumber the tokens that there are.
+    fn listable(&self, bodies: &[Block]) -> Option<Vec<MemberId>> {
+        let selection = self.selection;
+        if self.visible - bodies.len() - selection.search_only > self.budget.limit {
+            return None;
+        }
+        let lazy =
+            selection.visible().filter(|(_, it)| matches!(it.wish, Wish::Lazy | Wish::Listed));
+        Some(self.not_inlined(bodies).chain(lazy.map(|(id, _)| id)).collect())
     }
 
-    fn frame(&self, shape: Shape, bodies: &str, entries: &str) -> String {
-        let count = shape.unlisted.to_string();
-        self.selection.renderer.sections([
-            (Prompt::Eager, "skills", shape.bodies.then_some(bodies)),
-            (Prompt::Listing, "entries", shape.entries.then_some(entries)),
-            (Prompt::Unlisted, "count", (shape.unlisted > 0).then_some(&count)),
-        ])
+    fn not_inlined(&self, bodies: &[Block]) -> impl Iterator<Item = MemberId> {
+        let inlined: HashSet<_> = bodies.iter().map(|body| &body.name).collect();
+        let eager = self.selection.eager.iter().copied();
+        eager.filter(move |id| !inlined.contains(&self.selection[*id].name))
+    }
+
+    fn demoted_entries(&self, bodies: &[Block]) -> Vec<Block> {
+        self.not_inlined(bodies).map(|id| self.selection.entry(id, Length::Short)).collect()
+    }
+
+    fn always_listed(&self) -> Vec<Block> {
+        self.selection.entries(&self.selection.always_listed, Length::Full)
+    }
+
+    fn described_first(&self, bodies: &[Block]) -> Vec<Block> {
+        [self.demoted_entries(bodies), self.always_listed()].concat()
+    }
+
+    fn described(&self, members: &[MemberId], length: Length) -> Lines {
+        Lines { entries: self.selection.entries(members, length), names: Vec::new() }
+    }
+
+    /// `entries`, and the names of the other `members`.
+    fn named(&self, members: &[MemberId], entries: Vec<Block>) -> Lines {
+        let described: HashSet<_> = entries.iter().map(|entry| &entry.name).collect();
+        let names = members.iter().map(|id| &self.selection[*id].name);
+        let names = names.filter(|name| !described.contains(name));
+        let names = names.map(|name| Block::new(Kind::Name, name.clone(), name.clone())).collect();
+        Lines { entries, names }
+    }
+
+    fn demote(&mut self, name: Arc<str>, cause: Error, budget: Option<usize>) -> Result<()> {
+        if self.selection.settings.on_overflow == Overflow::Error {
+            let error = cause.at(format_args!("`{name}` can't be eager"));
+            return Err(self.policy.settings().blame("eager", error));
+        }
+        let warning =
+            Diagnostic::warning("eager_demoted", format!("`{name}` is not eager: {cause}"));
+        self.demoted.push((name, Reason::Demoted { cause: cause.to_string(), budget }, warning));
+        Ok(())
+    }
+
+    /// The texts that count against the limit: with a budget all, and without one the listing.
+    fn charged(&self, bodies: &[Block], lines: &Lines) -> [String; 2] {
+        match self.has_budget() {
+            true => self.render(bodies, Block::join(bodies).as_deref(), lines),
+            false => [&lines.entries, &lines.names].map(|it| Block::join(it).unwrap_or_default()),
+        }
+    }
+
+    /// The prompt, with `text` in the place of `bodies`, and the tools as they are counted.
+    fn render(&self, bodies: &[Block], text: Option<&str>, lines: &Lines) -> [String; 2] {
+        let unlisted = self.unlisted(bodies, lines);
+        let prompt = self.selection.renderer.sections([
+            (Prompt::Eager, "skills", text),
+            (Prompt::Listing, "entries", Block::join(&lines.entries).as_deref()),
+            (Prompt::Names, "names", Block::join(&lines.names).as_deref()),
+            (Prompt::Unlisted, "count", (unlisted > 0).then_some(&unlisted.to_string())),
+        ]);
+        [prompt, tools_json(&self.tools(bodies, lines).1)]
+    }
+
+    fn unlisted(&self, bodies: &[Block], lines: &Lines) -> usize {
+        self.visible - bodies.len() - lines.entries.len() - lines.names.len()
     }
 
     /// Only the tools that have something to give: some models take no tools at all.
-    fn tools(&self, shape: Shape) -> (Vec<Tool>, Vec<ToolSpec>) {
-        let loadable = shape.entries || shape.unlisted > 0;
+    fn tools(&self, bodies: &[Block], lines: &Lines) -> (Vec<Tool>, Vec<ToolSpec>) {
+        let is_loadable = bodies.len() < self.visible;
+        // The host may invoke a hidden skill, whose files the model then needs.
+        let has_hidden = self.visible < self.selection.members().len();
+        let has_files =
+            bodies.iter().any(|body| has_hidden || self.with_files.contains(&body.name));
         let useful = Tool::ALL.into_iter().filter(|tool| match tool {
-            Tool::Load => loadable,
-            Tool::Read => loadable || shape.files,
-            Tool::Search => shape.unlisted > 0,
+            Tool::Load => is_loadable,
+            Tool::Read => is_loadable || has_files,
+            Tool::Search => bodies.len() + lines.entries.len() < self.visible,
         });
         useful.map(|tool| (tool, self.selection.renderer.spec(tool).clone())).unzip()
     }
 
-    fn finish(self) -> Layout {
-        let Selection { members, search_only, .. } = self.selection;
-        let (prompt, shape) = (self.prompt(), self.current_shape());
-        let (offered, tools) = self.tools(shape);
-        let mut warnings = self.selection.warnings.clone();
+    fn finish(self, bodies: Vec<Block>, lines: Lines) -> Layout {
+        let selection = self.selection;
+        let [prompt, _] = self.render(&bodies, Block::join(&bodies).as_deref(), &lines);
+        let (offered, tools) = self.tools(&bodies, &lines);
+        let unlisted = self.unlisted(&bodies, &lines) - selection.search_only;
+        let departures = departures(selection, &lines, unlisted);
 
-        // A listing that doesn't fit is no part of the stable block: a task will replace it.
-        let (stable, listed) = if shape.unlisted > search_only.len() {
-            let only_bodies = Shape { entries: false, unlisted: 0, ..shape };
-            (self.frame(only_bodies, &Body::join(&self.inlined), "").len(), Reason::Filler)
-        } else {
-            (prompt.len(), Reason::Lazy)
-        };
-        let unplaced = |hidden| if hidden { Reason::Hidden } else { Reason::NoRoom };
-        let mut reasons: Vec<_> =
-            members.iter().map(|member| unplaced(member.entry.hidden)).collect();
-        search_only.iter().for_each(|member| reasons[*member] = Reason::SearchOnly);
-        self.listing.0.iter().for_each(|(member, _)| reasons[*member] = listed.clone());
-        self.inlined.iter().for_each(|(member, _)| reasons[*member] = Reason::Eager);
-        for (member, cause) in self.demoted {
-            let message = format!("`{}` is not eager: {cause}", members[member].id);
-            warnings.push(Diagnostic::warning("eager_demoted", message));
-            if reasons[member] == listed {
-                reasons[member] = Reason::Demoted(cause.to_string().into());
-            }
+        let (mut reasons, mut warnings) = (HashMap::new(), selection.warnings.clone());
+        for (name, reason, warning) in self.demoted {
+            reasons.insert(name, reason);
+            warnings.push(warning);
         }
-        let inlined = self.inlined.into_iter().map(|(member, body)| (member, body.text)).collect();
-        let mut layout = Layout { stable, prompt, offered, tools, reasons, inlined, warnings };
-        self.listing.report(self.selection, &mut layout);
-        layout
+        warnings.extend(departures);
+        let is_open = unlisted > 0 || !lines.names.is_empty();
+        Layout {
+            stable: prompt.len(),
+            takes_notes: is_open || selection.settings.is_auto() && offered.contains(&Tool::Load),
+            held: Arc::new(bodies.into_iter().chain(lines.entries).chain(lines.names).collect()),
+            prompt,
+            offered,
+            tools,
+            reasons,
+            warnings,
+        }
     }
+}
+
+/// Reports what the listing has shortened or left out.
+fn departures(selection: &Selection, lines: &Lines, unlisted: usize) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    let is_cut = |entry: &&Block| {
+        selection.exactly(&entry.name).is_some_and(|id| selection.cut_at(id, entry).is_some())
+    };
+    let mut cut: Vec<_> =
+        lines.entries.iter().filter(is_cut).map(|entry| format!("`{}`", entry.name)).collect();
+    if !cut.is_empty() {
+        let more = cut.split_off(cut.len().min(5)).len();
+        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+        let message = format!("the listing shortens the description of {}{more}", cut.join(", "));
+        warnings.push(Diagnostic::warning("description_shortened", message));
+    }
+    if !lines.names.is_empty() && !selection.settings.lists_names {
+        let message = format!(
+            "{} skills are listed by name, since their descriptions don't fit; those come in notes",
+            lines.names.len()
+        );
+        warnings.push(Diagnostic::warning("descriptions_unlisted", message));
+    }
+    if unlisted > 0 {
+        let message =
+            format!("{unlisted} skills don't fit in the listing and are left to notes and search");
+        warnings.push(Diagnostic::warning("skills_unlisted", message));
+    }
+    warnings
 }

@@ -1,17 +1,21 @@
 //! What the operator wants delivered, and how.
 
-use std::collections::BTreeMap;
-use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use crate::error::Error;
-use crate::skill::Digest;
-use crate::tokens::{Meter, O200k, TokenCounter};
+use serde::Serialize;
+
+use super::Tool;
+use super::settings::{Choice, Counter, Filter, Settings};
+use crate::catalog::Entry;
+use crate::provider::ModelFamily;
+use crate::tokens::TokenCounter;
 
 /// Which skills an agent gets, which of them go into the prompt whole, and in how many tokens.
 /// It is the config file's `skills` section, and is checked when a [`Toolkit`](crate::Toolkit)
-/// is made from it.
+/// is made from it. It deserialises from the same keys.
+///
+/// Wherever it takes skills' names, it takes globs too, such as `billing-*` or `team/*`.
 ///
 /// ```
 /// let policy = skillbelt::Policy::new()
@@ -24,7 +28,7 @@ use crate::tokens::{Meter, O200k, TokenCounter};
 pub struct Policy(Arc<Settings>);
 
 /// What to do when an eager skill can't go into the prompt.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub enum Overflow {
     /// Deliver it lazily, with a warning.
@@ -32,32 +36,6 @@ pub enum Overflow {
     Lazy,
     /// Fail.
     Error,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) enum Choice {
-    #[default]
-    None,
-    Named(Vec<String>),
-    All,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Settings {
-    pub names: Option<Vec<String>>,
-    pub eager: Choice,
-    pub search_only: Choice,
-    pub budget: Option<usize>,
-    pub on_overflow: Overflow,
-    pub export_dir: Option<PathBuf>,
-    pub(super) tool_names: BTreeMap<String, String>,
-    pub(super) prompts: BTreeMap<String, String>,
-    page_tokens: Option<usize>,
-    model: Option<String>,
-    margin: Option<usize>,
-    counter: Option<Counter>,
-    places: Places,
-    key: OnceLock<Digest>,
 }
 
 impl Policy {
@@ -68,15 +46,31 @@ impl Policy {
 
     /// Offers only these skills, each as `[source/]name[@range]`.
     pub fn names(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.set("names", |s| s.names = Some(names.into_iter().map(Into::into).collect()))
+        self.set("names", |s| s.names = Some(strings(names)))
+    }
+
+    /// Leaves these skills out, whatever else names them.
+    pub fn exclude(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.set("exclude", |s| s.exclude = strings(names))
+    }
+
+    /// Leaves out the skills that `keep` turns down. It is asked once for each skill of a catalog
+    /// revision, so reuse the policy: two that were given a predicate apart share no work.
+    pub fn filter(self, keep: impl Fn(&Entry) -> bool + Send + Sync + 'static) -> Self {
+        self.set("filter", |s| s.filter = Some(Filter::new(keep)))
+    }
+
+    /// Holds these skills to a version, each as `name@range`, and leaves the others as they are.
+    pub fn pin(self, references: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.set("pin", |s| s.pin = strings(references))
     }
 
     /// Puts these skills' instructions in the prompt, the first ones first if the budget is short.
     ///
-    /// With `"auto"` among them, up to half the budget then goes to the bodies most likely to save
-    /// a model round: clear matches for the [task](crate::Toolkit::for_task), and very small ones.
+    /// With `"auto"` among them, a confident match for a message goes whole into that message's
+    /// [note](crate::Toolkit::note).
     pub fn eager(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.set("eager", |s| s.eager = Choice::named(names))
+        self.set("eager", |s| s.eager = Choice::Named(strings(names)))
     }
 
     /// Makes every skill eager.
@@ -86,7 +80,7 @@ impl Policy {
 
     /// Keeps these skills out of the prompt. The model can still find them with `search_skills`.
     pub fn search_only(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.set("search_only", |s| s.search_only = Choice::named(names))
+        self.set("search_only", |s| s.search_only = Choice::Named(strings(names)))
     }
 
     /// Makes every skill search-only, but for those named in [`eager`](Self::eager).
@@ -94,9 +88,25 @@ impl Policy {
         self.set("search_only", |s| s.search_only = Choice::All)
     }
 
+    /// Lists names alone, even where the descriptions would fit. Those then come in notes.
+    pub fn list_names(self, names_alone: bool) -> Self {
+        self.set("listing", |s| s.lists_names = names_alone)
+    }
+
+    /// Lists these skills with their whole descriptions, whatever becomes of the others.
+    pub fn always_listed(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.set("always_listed", |s| s.always_listed = strings(names))
+    }
+
     /// Caps the prompt block and the tool definitions together.
     pub fn budget(self, tokens: usize) -> Self {
         self.set("budget", |s| s.budget = Some(tokens))
+    }
+
+    /// Caps each turn's [note](crate::Toolkit::note). The default is the [budget](Self::budget)
+    /// or, without one, room for an ordinary skill's body. 0 turns notes off.
+    pub fn note_budget(self, tokens: usize) -> Self {
+        self.set("note_budget", |s| s.note_budget = Some(tokens))
     }
 
     /// Chooses what happens to an eager skill that doesn't fit or can't be loaded.
@@ -104,18 +114,20 @@ impl Policy {
         self.set("on_overflow", |s| s.on_overflow = overflow)
     }
 
-    /// Names the model, whose family decides the [margin](Self::margin).
+    /// Names the model, whose family sets the [margin](Self::margin). Without this, the
+    /// [middleware](crate::Middleware) goes by the request's model.
     pub fn model(self, model: impl Into<String>) -> Self {
         self.set("model", |s| s.model = Some(model.into()))
     }
 
-    /// Allows for the model counting this many percent more tokens than we do. The default is 25,
-    /// or 0 with a [model](Self::model) that we count exactly or a [counter](Self::counter).
+    /// Allows for the model counting this many percent more tokens than we do. The default is that
+    /// of the [model](Self::model)'s family, 25 for an unknown one, and 0 with a
+    /// [counter](Self::counter).
     pub fn margin(self, percent: usize) -> Self {
         self.set("margin", |s| s.margin = Some(percent))
     }
 
-    /// Counts with the model's own tokenizer instead of [`O200k`].
+    /// Counts with the model's own tokenizer instead of [`O200k`](crate::O200k).
     pub fn counter(self, counter: impl TokenCounter) -> Self {
         self.set("counter", |s| s.counter = Some(Counter(Arc::new(counter))))
     }
@@ -144,7 +156,22 @@ impl Policy {
 
     /// Records where in a config file the settings so far were given, for errors.
     pub(crate) fn placed(self, place: impl Fn(&str) -> String + Send + Sync + 'static) -> Self {
-        self.set("", |s| s.places = Places { in_file: Some(Arc::new(place)), in_code: Vec::new() })
+        self.set("", |s| s.place_in_file(place))
+    }
+
+    /// The same, for a model that only a request names, if that changes the margin.
+    pub(crate) fn for_request(&self, families: &[ModelFamily], model: &str) -> Option<Self> {
+        let margin = self.0.margin_for(families, model)?;
+        Some(self.clone().set("", |s| s.request_margin = Some(margin)))
+    }
+
+    /// The same, with `tool` named as a conversation knows it.
+    pub(crate) fn with_tool_name(self, tool: Tool, name: &str) -> Self {
+        let default = tool.default_name();
+        match self.0.tool_names.get(default).map_or(default, String::as_str) == name {
+            true => self,
+            false => self.tool_name(default, name),
+        }
     }
 
     pub(crate) fn settings(&self) -> &Arc<Settings> {
@@ -153,84 +180,12 @@ impl Policy {
 
     fn set(mut self, key: &'static str, change: impl FnOnce(&mut Settings)) -> Self {
         let settings = Arc::make_mut(&mut self.0);
-        settings.key = OnceLock::new();
-        settings.places.in_code.push(key);
+        settings.touch(key);
         change(settings);
         self
     }
 }
 
-impl Choice {
-    fn named(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self::Named(names.into_iter().map(Into::into).collect())
-    }
-
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
-        let names = if let Self::Named(names) = self { &names[..] } else { &[] };
-        names.iter().map(|name| name.trim())
-    }
-}
-
-pub(super) fn is_auto(name: &str) -> bool {
-    name.eq_ignore_ascii_case("auto")
-}
-
-impl Settings {
-    pub(crate) fn is_auto(&self) -> bool {
-        self.eager.names().any(is_auto)
-    }
-
-    /// Equal for equal settings, so that they share their plans.
-    pub(crate) fn key(&self) -> Digest {
-        *self.key.get_or_init(|| {
-            Digest::of(format!("{:?}", Self { key: OnceLock::new(), ..self.clone() }))
-        })
-    }
-
-    pub(crate) fn meter(&self) -> Meter {
-        let margin = match self.counter {
-            Some(_) => 0,
-            None => crate::provider::margin(&[], self.model.as_deref().unwrap_or_default()),
-        };
-        Meter {
-            counter: self.counter.clone().map_or_else(|| Arc::new(O200k) as _, |counter| counter.0),
-            margin: self.margin.unwrap_or(margin),
-        }
-    }
-
-    pub(crate) fn page_tokens(&self) -> usize {
-        self.page_tokens.unwrap_or(8000)
-    }
-
-    /// Names the setting that `error` is about, by file and line if it came from one.
-    pub(crate) fn blame(&self, key: &str, error: Error) -> Error {
-        match &self.places.in_file {
-            Some(place) if !self.places.in_code.contains(&key) => error.at(place(key)),
-            _ => error.at(key),
-        }
-    }
-}
-
-#[derive(Clone)]
-struct Counter(Arc<dyn TokenCounter>);
-
-impl fmt::Debug for Counter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0.name())
-    }
-}
-
-type Place = dyn Fn(&str) -> String + Send + Sync;
-
-/// Where each setting was given. It has no bearing on a plan, so it stays out of the key.
-#[derive(Clone, Default)]
-struct Places {
-    in_file: Option<Arc<Place>>,
-    in_code: Vec<&'static str>,
-}
-
-impl fmt::Debug for Places {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("..")
-    }
+fn strings(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+    names.into_iter().map(|name| name.into().trim().to_owned()).collect()
 }

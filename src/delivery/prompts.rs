@@ -30,8 +30,14 @@ prompts! {
     Eager = "eager",
     Listing = "listing",
     Entry = "entry",
+    Names = "names",
     Unlisted = "unlisted",
+    Suggested = "suggested",
     Auto = "auto",
+    Likely = "likely",
+    Changed = "changed",
+    Added = "added",
+    Withdrawn = "withdrawn",
     Skill = "skill",
     Files = "files",
     MoreFiles = "more_files",
@@ -64,9 +70,10 @@ impl Prompt {
     /// The placeholders that carry content. A replacement that left one out would lose it silently.
     pub(super) fn required(self) -> &'static [&'static str] {
         match self {
-            Self::Eager | Self::Auto | Self::Restored => &["{skills}"],
-            Self::Listing | Self::Matches => &["{entries}"],
-            Self::Entry => &["{name}"],
+            Self::Eager | Self::Auto | Self::Changed | Self::Restored => &["{skills}"],
+            Self::Listing | Self::Suggested | Self::Added | Self::Matches => &["{entries}"],
+            Self::Names | Self::Withdrawn => &["{names}"],
+            Self::Entry | Self::Likely => &["{name}"],
             Self::Skill => &["{body}"],
             Self::Files => &["{paths}"],
             Self::NextPage => &["{next_offset}"],

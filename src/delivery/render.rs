@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use super::{Member, Prompt, Settings, Tool};
+use super::{Envelope, Member, Prompt, Reader, Settings, Tool};
 use crate::error::{ErrorCode, Result};
 use crate::skill::{Bundle, one_line};
 use crate::suggest;
@@ -20,10 +20,9 @@ pub(crate) struct Renderer {
     templates: Vec<String>,
     /// By [`Tool`].
     tools: Vec<ToolSpec>,
-    /// Every tag that a template closes.
+    /// Every tag that a template closes, and those of the envelopes.
     tags: Vec<String>,
-    /// A phrase from each section of a prompt, by which a prompt of ours is known in a request.
-    pub marks: Vec<String>,
+    pub reader: Reader,
 }
 
 impl Renderer {
@@ -42,17 +41,10 @@ impl Renderer {
         };
         let tools = Tool::ALL.iter().zip(names).map(spec).collect();
         let closers = templates.iter().flat_map(|template| template.split("</").skip(1));
-        let tags = closers.filter_map(|rest| Some(rest.split_once('>')?.0.to_owned())).collect();
-        // A few words from a host's own template could stand in any prompt, and don't count.
-        let mark = |prompt: Prompt| {
-            let mut phrases = templates[prompt as usize].split(['\n', '{', '}']);
-            phrases.find(|phrase| phrase.len() >= 40).map(str::to_owned)
-        };
-        let marks = [Prompt::Listing, Prompt::Eager, Prompt::Unlisted]
-            .into_iter()
-            .filter_map(mark)
-            .collect();
-        Ok(Self { templates, tools, tags, marks })
+        let tags = closers.filter_map(|rest| Some(rest.split_once('>')?.0));
+        let tags = tags.chain(Envelope::ALL.map(Envelope::tag)).map(str::to_owned).collect();
+        let reader = Reader::new(|prompt| &templates[prompt as usize]);
+        Ok(Self { templates, tools, tags, reader })
     }
 
     pub(crate) fn spec(&self, tool: Tool) -> &ToolSpec {
@@ -76,7 +68,10 @@ impl Renderer {
     }
 
     /// The sections that have a value for their placeholder, a paragraph each.
-    pub(super) fn sections(&self, sections: [(Prompt, &str, Option<&str>); 3]) -> String {
+    pub(super) fn sections<const N: usize>(
+        &self,
+        sections: [(Prompt, &str, Option<&str>); N],
+    ) -> String {
         let fill =
             |(prompt, key, value): (_, _, Option<_>)| Some(self.fill(prompt, &[(key, value?)]));
         sections.into_iter().filter_map(fill).collect::<Vec<_>>().join("\n\n")
@@ -92,7 +87,7 @@ impl Renderer {
         } else {
             one_line(whole)
         };
-        let values = [("name", member.id.as_str()), ("description", &self.escape(&description))];
+        let values = [("name", &*member.name), ("description", &self.escape(&description))];
         self.fill(Prompt::Entry, &values) + "\n"
     }
 

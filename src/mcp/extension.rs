@@ -13,11 +13,11 @@ use rmcp::model::{
 
 use super::Warn;
 use super::manifest::{File, Manifest};
+use super::served::Served;
 use super::uri::Root;
 use crate::error::{Error, ErrorCode, Result};
 use crate::session::CONCURRENCY;
 use crate::skill::MANIFEST;
-use crate::toolkit::Served;
 
 const PAGE: usize = 200;
 /// Pages grow past that size instead, since the official Python client gives up after 100.

@@ -14,10 +14,11 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 
+use super::served::{Served, Versions};
 use super::{Server, extension};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::tool::{Media, ToolCall, ToolSpec};
-use crate::toolkit::{Served, Toolkit, Versions};
+use crate::toolkit::Toolkit;
 
 /// The length in characters from which Claude Code may cut a tool's description.
 const SAFE_DESCRIPTION: usize = 2048;

@@ -12,6 +12,7 @@ mod extension;
 mod handler;
 mod http;
 mod manifest;
+mod served;
 mod uri;
 
 use std::fmt;

@@ -11,13 +11,14 @@ use serde_json::Value;
 use tower_layer::Layer;
 use tower_service::Service;
 
-use super::{Cause, Middleware, Reply, RunError};
+use super::Middleware;
+use crate::exchange::{Cause, Reply, RunError};
 
 /// A service from a request to a [`Reply`], made by using [`Middleware`] as a layer over one from
 /// a body to the provider's JSON. It can serve many conversations at once.
 #[derive(Clone, Debug)]
 pub struct MiddlewareService<S> {
-    agent: Middleware,
+    middleware: Middleware,
     inner: S,
 }
 
@@ -25,7 +26,7 @@ impl<S> Layer<S> for Middleware {
     type Service = MiddlewareService<S>;
 
     fn layer(&self, inner: S) -> Self::Service {
-        MiddlewareService { agent: self.clone(), inner }
+        MiddlewareService { middleware: self.clone(), inner }
     }
 }
 
@@ -46,7 +47,7 @@ where
     fn call(&mut self, request: Value) -> Self::Future {
         // The first round goes to the very service that was found ready, and not to a clone.
         let take = |service: &mut S| mem::replace(service, service.clone());
-        let (agent, mut inner) = (self.agent.fork(), take(&mut self.inner));
+        let (middleware, mut inner) = (self.middleware.fork(), take(&mut self.inner));
         let send = move |body| {
             let mut service = take(&mut inner);
             async move {
@@ -54,6 +55,6 @@ where
                 service.call(body).await
             }
         };
-        Box::pin(async move { agent.run(request, send).await })
+        Box::pin(async move { middleware.run(request, send).await })
     }
 }

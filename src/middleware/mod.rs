@@ -1,17 +1,12 @@
-//! The agent loop: skills go into a provider's request, and the model's calls of the skill tools
-//! are answered until it says something that is the host's to handle.
+//! The agent loop: thin drivers of an [`Exchange`](crate::Exchange), on a handle that knows the
+//! conversation.
 
-mod agent;
-mod exchange;
-mod failure;
+mod handle;
 #[cfg(feature = "tower")]
 mod layer;
-mod reply;
 mod stream;
 
-pub use agent::Middleware;
-pub use failure::{Cause, RunError};
+pub use handle::Middleware;
 #[cfg(feature = "tower")]
 pub use layer::MiddlewareService;
-pub use reply::{Reply, Round};
-pub use stream::StreamEvent;
+pub use stream::{Events, Interrupted};

@@ -1,38 +1,21 @@
 //! The streaming driver: every round's events in one stream, each as soon as its bytes are in.
 
-use std::collections::VecDeque;
+use std::fmt;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll};
 
 use futures_util::stream::{self, FusedStream, Stream, StreamExt};
 use serde_json::Value;
 
-use super::exchange::{Ending, Exchange};
-use super::{Cause, Middleware, Reply, Round, RunError};
-use crate::provider::stream::{Decoder, Frame};
-
-/// What [`Middleware::stream`] yields.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum StreamEvent {
-    /// More of what the model says, in whichever round. Reasoning isn't included.
-    Text(String),
-    /// Each of the provider's own events, known to us or not, ahead of any text taken from it.
-    Native {
-        /// The event's name on the wire, or `""` if it has none.
-        name: String,
-        /// Its JSON. On Converse that is `{name: payload}`; data that isn't JSON is a string.
-        data: Value,
-    },
-    /// A model request is complete, and its skill calls are answered.
-    Round(Round),
-    /// The last event: the reply that [`Middleware::run`] would have returned.
-    Done(Box<Reply>),
-}
+use super::Middleware;
+use crate::exchange::{Cause, Exchange, Reply, RunError, StreamEvent};
+use crate::sync::lock;
 
 impl Middleware {
     /// As [`run`](Self::run), with streamed responses. The stream ends with
-    /// [`Done`](StreamEvent::Done) or with an error, and dropping it drops the response in flight.
+    /// [`Done`](StreamEvent::Done) or with an error, and dropping it drops the response in flight;
+    /// [`Events::interrupted`] keeps the rounds before that.
     ///
     /// `send` posts a body and returns the response's bytes, as server-sent events or Bedrock's
     /// event stream. Where the body says whether to stream, that is set for you.
@@ -40,38 +23,84 @@ impl Middleware {
         &self,
         request: Value,
         send: S,
-    ) -> impl FusedStream<Item = Result<StreamEvent, RunError<E>>> + Unpin + use<S, F, B, C, E>
+    ) -> Events<impl FusedStream<Item = Result<StreamEvent, RunError<E>>> + use<S, F, B, C, E>>
     where
         S: FnMut(Arc<Value>) -> F,
         F: Future<Output = Result<B, E>>,
         B: Stream<Item = Result<C, E>>,
         C: AsRef<[u8]>,
     {
+        let interrupted = Interrupted::default();
         let driver = Driver {
-            agent: self.clone(),
+            unopened: Some((self.clone(), request)),
             send,
-            unopened: Some(request),
             exchange: None,
             response: None,
-            ready: VecDeque::new(),
+            outcome: None,
+            interrupted: interrupted.clone(),
         };
         let events = stream::unfold(driver, |mut driver| async move {
             let event = driver.next().await?;
             Some((event, driver))
         });
-        Box::pin(events.fuse())
+        Events { events: Box::pin(events.fuse()), interrupted }
     }
 }
 
-type Ready<E> = VecDeque<Result<StreamEvent, RunError<E>>>;
+/// The stream of [`Middleware::stream`].
+pub struct Events<S> {
+    events: Pin<Box<S>>,
+    interrupted: Interrupted,
+}
+
+impl<S> Events<S> {
+    /// A handle that outlives the stream, for when that is dropped before its end, as it is when
+    /// your own client hangs up.
+    pub fn interrupted(&self) -> Interrupted {
+        self.interrupted.clone()
+    }
+}
+
+impl<S: Stream> Stream for Events<S> {
+    type Item = S::Item;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<S::Item>> {
+        self.events.as_mut().poll_next(cx)
+    }
+}
+
+impl<S: FusedStream> FusedStream for Events<S> {
+    fn is_terminated(&self) -> bool {
+        self.events.is_terminated()
+    }
+}
+
+impl<S> fmt::Debug for Events<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Events").finish_non_exhaustive()
+    }
+}
+
+/// Where a stream that is dropped before its end leaves what it had finished.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupted(Arc<Mutex<Option<Exchange>>>);
+
+impl Interrupted {
+    /// The exchange as it stood, with its finished rounds and the request that holds them. `None`
+    /// unless the stream was dropped after its first poll and before its last event.
+    pub fn take(&self) -> Option<Exchange> {
+        lock(&self.0).take()
+    }
+}
 
 struct Driver<S, B, E> {
-    agent: Middleware,
+    unopened: Option<(Middleware, Value)>,
     send: S,
-    unopened: Option<Value>,
     exchange: Option<Exchange>,
-    response: Option<(Pin<Box<B>>, Box<Decoder>)>,
-    ready: Ready<E>,
+    response: Option<Pin<Box<B>>>,
+    /// How it ended, to be told after the events that came before.
+    outcome: Option<Result<Reply, Cause<E>>>,
+    interrupted: Interrupted,
 }
 
 impl<S, F, B, C, E> Driver<S, B, E>
@@ -82,52 +111,53 @@ where
     C: AsRef<[u8]>,
 {
     async fn next(&mut self) -> Option<Result<StreamEvent, RunError<E>>> {
-        if let Some(request) = self.unopened.take() {
-            match Exchange::open(&self.agent, request, true).await {
+        if let Some((middleware, request)) = self.unopened.take() {
+            match middleware.open(request, true).await {
                 Ok(exchange) => self.exchange = Some(exchange),
                 Err(error) => return Some(Err(error)),
             }
         }
-        while self.ready.is_empty() {
-            let mut exchange = self.exchange.take()?;
-            match self.step(&mut exchange).await {
-                Ok(None) => self.exchange = Some(exchange),
-                Ok(Some(ending)) => {
-                    self.ready.push_back(Ok(StreamEvent::Done(exchange.reply(ending).into())));
-                }
-                Err(cause) => self.ready.push_back(Err(exchange.fail(cause))),
+        loop {
+            let exchange = self.exchange.as_mut()?;
+            if let Some(event) = exchange.next_event() {
+                return Some(Ok(event));
             }
+            if let Some(outcome) = self.outcome.take() {
+                let exchange = self.exchange.take()?;
+                self.response = None;
+                let done = outcome.map(|reply| StreamEvent::Done(reply.into()));
+                return Some(done.map_err(|cause| exchange.fail(cause)));
+            }
+            self.outcome = step(exchange, &mut self.send, &mut self.response).await.transpose();
         }
-        self.ready.pop_front()
-    }
-
-    /// Sends a request, reads one chunk of its response, or completes its round.
-    async fn step(&mut self, exchange: &mut Exchange) -> Result<Option<Ending>, Cause<E>> {
-        let Some((mut bytes, mut decoder)) = self.response.take() else {
-            let bytes = (self.send)(exchange.body()).await.map_err(Cause::Send)?;
-            self.response = Some((Box::pin(bytes), Decoder::new(self.agent.api).into()));
-            return Ok(None);
-        };
-        if let Some(chunk) = bytes.next().await {
-            decoder.push(chunk.map_err(Cause::Send)?.as_ref(), emit(&mut self.ready))?;
-            self.response = Some((bytes, decoder));
-            return Ok(None);
-        }
-        let response = decoder.finish(emit(&mut self.ready))?;
-        drop(bytes);
-        let completed = exchange.rounds().len();
-        let ending = exchange.advance(response).await;
-        let rounds = exchange.rounds()[completed..].iter().cloned();
-        self.ready.extend(rounds.map(StreamEvent::Round).map(Ok));
-        Ok(ending?)
     }
 }
 
-fn emit<E>(ready: &mut Ready<E>) -> impl FnMut(Frame, String) {
-    |Frame { name, data }, text| {
-        ready.push_back(Ok(StreamEvent::Native { name, data }));
-        if !text.is_empty() {
-            ready.push_back(Ok(StreamEvent::Text(text)));
-        }
+/// Sends a request, reads one chunk of its response, or completes its round.
+async fn step<F, B, C, E>(
+    exchange: &mut Exchange,
+    send: &mut impl FnMut(Arc<Value>) -> F,
+    response: &mut Option<Pin<Box<B>>>,
+) -> Result<Option<Reply>, Cause<E>>
+where
+    F: Future<Output = Result<B, E>>,
+    B: Stream<Item = Result<C, E>>,
+    C: AsRef<[u8]>,
+{
+    let Some(bytes) = response else {
+        *response = Some(Box::pin(send(exchange.body()).await.map_err(Cause::Send)?));
+        return Ok(None);
+    };
+    if let Some(chunk) = bytes.next().await {
+        exchange.push(chunk.map_err(Cause::Send)?.as_ref())?;
+        return Ok(None);
+    }
+    *response = None;
+    Ok(exchange.end().await?)
+}
+
+impl<S, B, E> Drop for Driver<S, B, E> {
+    fn drop(&mut self) {
+        *lock(&self.interrupted.0) = self.exchange.take();
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Offer;
 use crate::catalog::Entry;
-use crate::delivery::Selection;
+use crate::delivery::{MemberId, Selection};
 use crate::error::{Diagnostic, Result};
 use crate::search::{Corpus, Profile, Scored, Scores};
 use crate::skill::{Digest, Files};
@@ -16,7 +16,7 @@ use crate::sync::blocking;
 /// The skills that a model may know of, in name order.
 struct Searched {
     /// By document.
-    members: Vec<usize>,
+    members: Vec<MemberId>,
     corpus: Corpus,
 }
 
@@ -29,7 +29,7 @@ pub(crate) struct Ranking {
 /// A skill that matches a query.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Match {
-    pub member: usize,
+    pub member: MemberId,
     /// Relative to the best match.
     pub score: f32,
     /// The chance that the query needs this skill.
@@ -38,7 +38,7 @@ pub(crate) struct Match {
 
 impl Ranking {
     /// The best first.
-    pub(crate) fn best(&self, limit: usize, wanted: impl Fn(usize) -> bool) -> Vec<Match> {
+    pub(crate) fn best(&self, limit: usize, wanted: impl Fn(MemberId) -> bool) -> Vec<Match> {
         let member = |document: usize| self.searched.members[document];
         let best = self.scores.best(limit, |document| wanted(member(document)));
         let found = |Scored { document, score, confidence }| Match {
@@ -76,17 +76,16 @@ impl Offer {
     async fn searched(&self) -> Result<Arc<Searched>> {
         let selection = self.selection.clone();
         let key = blocking(move || {
-            let members = selection.members.iter();
-            Ok(Digest::of_parts(members.flat_map(|member| [member.entry.id(), &member.id])))
+            let members = selection.members().map(|(_, member)| member);
+            Ok(Digest::of_parts(members.flat_map(|member| [member.entry.id(), &member.name])))
         });
         let key = self.selection.memo.get([0; 32], key).await?;
         let (selection, is_embedded) =
             (self.selection.clone(), self.session.client().embeddings().is_some());
         let build = blocking(move || {
             let mut members: Vec<_> = selection.visible().map(|(at, _)| at).collect();
-            members.sort_by_key(|member| &selection.members[*member].id);
-            let entries: Vec<_> =
-                members.iter().map(|at| selection.members[*at].entry.clone()).collect();
+            members.sort_by_key(|member| &selection[*member].name);
+            let entries: Vec<_> = members.iter().map(|at| selection[*at].entry.clone()).collect();
             let profile = |entry: &Arc<Entry>| {
                 Profile::new(
                     &entry.name,
@@ -105,7 +104,7 @@ impl Offer {
 impl Searched {
     /// The document that `query` is the very name of. Other scripts lose too much in a name.
     fn named(&self, selection: &Selection, query: &str) -> Option<usize> {
-        let id = |member: usize| &selection.members[member].id;
+        let id = |member: MemberId| &selection[member].name;
         let name = id(selection.position(Some(query).filter(|query| query.is_ascii())?)?);
         self.members.binary_search_by_key(&name, |member| id(*member)).ok()
     }

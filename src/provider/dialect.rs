@@ -93,8 +93,6 @@ pub(super) trait Dialect: Sync {
 pub(crate) struct Blocks<'a> {
     pub stable: &'a str,
     pub task: &'a str,
-    /// Phrases by which any other version of them is known.
-    pub marks: &'a [String],
 }
 
 impl<'a> Blocks<'a> {

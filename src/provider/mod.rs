@@ -16,6 +16,7 @@ mod refusals;
 mod request;
 mod responses;
 pub(crate) mod stream;
+mod transcript;
 
 pub use api::Api;
 pub use dialect::Usage;
@@ -26,3 +27,4 @@ pub(crate) use hints::Hints;
 #[cfg(feature = "testing")]
 pub(crate) use json::excerpt;
 pub(crate) use refusals::explain;
+pub(crate) use transcript::{Item, Speaker};

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::anthropic::continues_thread;
 use super::chat::leading_instructions;
-use super::json::{check_error, excerpt, invalid, items, mentions, text, texts};
+use super::json::{check_error, excerpt, invalid, items, mentions, text};
 use super::{Api, Blocks, Hints, Reading, Stop};
 use crate::error::{ErrorCode, Result};
 use crate::tool::{ToolResult, ToolSpec};
@@ -44,12 +44,6 @@ impl Api {
         {
             return Err(invalid(format!("this request can't carry the skill tools: {reason}")));
         }
-        if self.has_other_version(request, blocks) {
-            return Err(invalid(
-                "this conversation began with other skills or settings, and its prompt can't \
-                 change; carry it on with a toolkit resumed from its snapshot",
-            ));
-        }
         if blocks.iter().next().is_some() {
             dialect.add_prompt(request, blocks, model)?;
         }
@@ -58,12 +52,6 @@ impl Api {
             dialect.declarations(request)?.extend(missing);
         }
         Ok(())
-    }
-
-    /// Whether the system prompt has blocks of ours, but not the first of these.
-    fn has_other_version(self, request: &Value, blocks: Blocks) -> bool {
-        blocks.iter().next().is_some_and(|first| !self.instructs(request, first))
-            && blocks.marks.iter().any(|mark| self.instructs(request, mark))
     }
 
     /// Whether the system prompt holds `block`, which isn't empty.
@@ -173,43 +161,10 @@ impl Api {
             _ => false,
         }
     }
-
-    /// What the user said first. A request that goes on from an earlier response doesn't show it.
-    pub(crate) fn task(self, request: &Value) -> Option<String> {
-        if !request["previous_response_id"].is_null() || continues_thread(request) {
-            return None;
-        }
-        let history = &request[self.dialect().history()];
-        let content = match history {
-            Value::String(_) => history,
-            _ => items(history).iter().find_map(|message| match message.get("parts") {
-                Some(parts) => (message["role"] != "model").then_some(parts),
-                None => (message["role"] == "user").then(|| &message["content"]),
-            })?,
-        };
-        Some(texts(content).collect::<Vec<_>>().join("\n"))
-    }
-
-    /// Whether the model is sure to see `body`, whole, in this request's conversation.
-    pub(crate) fn holds(self, request: &Value, body: &str) -> bool {
-        // Either one lets the provider drop old turns without our seeing it.
-        if request["truncation"] == "auto" || !request["context_management"].is_null() {
-            return false;
-        }
-        let messages = items(&request[self.dialect().history()]);
-        let found = messages.iter().rposition(|message| mentions(message, body));
-        found.is_some_and(|at| !messages[at..].iter().any(is_compaction))
-    }
-}
-
-/// A provider's own summary, which stands in for everything before it.
-fn is_compaction(message: &Value) -> bool {
-    let blocks = items(&message["content"]);
-    blocks.iter().chain([message]).any(|block| block["type"] == "compaction")
 }
 
 /// The part of a declaration that has the name, which some APIs wrap.
-fn definition(tool: &Value) -> &Value {
+pub(super) fn definition(tool: &Value) -> &Value {
     let mut fields = tool.as_object().into_iter().flatten();
     let wrapper =
         fields.find(|(key, _)| matches!(key.as_str(), "function" | "custom" | "toolSpec"));

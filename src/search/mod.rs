@@ -2,7 +2,6 @@
 //!
 //! Ranking is lexical, and needs no model or network. With an [`Embedder`], meaning counts too.
 
-mod about;
 mod chatter;
 mod corpus;
 mod description;
@@ -16,7 +15,6 @@ mod scores;
 mod terms;
 mod vectors;
 
-pub(crate) use about::Document;
 use async_trait::async_trait;
 pub(crate) use corpus::Corpus;
 #[cfg(feature = "http")]
@@ -48,6 +46,9 @@ pub struct Hit {
     pub description: String,
     /// From 0 to 1, relative to the best match for the same query.
     pub score: f32,
+    /// The chance, from 0 to 1, that the query needs this very skill. It is comparable between
+    /// queries, and allows for no skill fitting.
+    pub confidence: f32,
 }
 
 /// Turns texts into vectors that are near when the texts mean the same.

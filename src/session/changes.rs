@@ -29,27 +29,36 @@ impl Changes {
     pub fn is_empty(&self) -> bool {
         self.added.is_empty() && self.changed.is_empty() && self.withdrawn.is_empty()
     }
+
+    pub(crate) fn extend(&mut self, more: Self) {
+        let lists = [&mut self.added, &mut self.changed, &mut self.withdrawn];
+        for (list, more) in lists.into_iter().zip([more.added, more.changed, more.withdrawn]) {
+            list.extend(more);
+            list.sort();
+            list.dedup();
+        }
+    }
 }
 
 impl Session {
     /// Asks the sources what has been added, changed or withdrawn since this session opened, so
     /// that the host can decide to start a new one. This session stays as it is.
     pub async fn changes(&self) -> Result<Changes> {
-        let pins = self.0.opened.pins.iter().flat_map(|pins| &pins.skills);
+        let pins = self.0.opened.lock.iter().flat_map(|pins| &pins.skills);
         let ranges: HashMap<_, _> =
             pins.filter_map(|pin| Some((pin.id(), pin.range.as_deref()?))).collect();
         let mut wanted = Vec::new();
         for entry in self.catalog().all() {
             wanted.push((entry, ranges.get(entry.id()).map_or(Ok(None), |it| Range::parse(it))?));
         }
-        self.changes_of(wanted, true).await
+        self.changes_of(wanted, |_| true).await
     }
 
-    /// The changes to `wanted`, and the new skills if those are wanted too.
+    /// The changes to `wanted`, and the new skills that are wanted too.
     pub(crate) async fn changes_of(
         &self,
         mut wanted: Vec<(&Arc<Entry>, Option<Range>)>,
-        wants_new: bool,
+        is_wanted: impl Fn(&Entry) -> bool,
     ) -> Result<Changes> {
         let opened = &self.0.opened;
         let now = SessionBuilder::like(self.0.client.clone(), opened).refresh().await?;
@@ -69,8 +78,11 @@ impl Session {
                 Some(_) => {}
             }
         }
-        if wants_new && opened.pins.as_ref().is_none_or(|pins| pins.complete) {
-            let new = now.catalog().entries().filter(|new| self.catalog().get(new.id()).is_none());
+        if opened.lock.as_ref().is_none_or(|pins| pins.complete) {
+            let new = now
+                .catalog()
+                .entries()
+                .filter(|new| self.catalog().get(new.id()).is_none() && is_wanted(new));
             changes.added = new.map(|entry| entry.id().to_owned()).collect();
         }
         Ok(changes)

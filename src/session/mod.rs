@@ -20,7 +20,7 @@ pub(crate) use backoff::Backoff;
 pub use changes::Changes;
 pub use client::{Client, ClientBuilder};
 pub use open::SessionBuilder;
-pub(crate) use pins::{Pinned, Pins};
+pub(crate) use pins::{Lock, Pinned};
 pub use skill::Skill;
 use tokio::sync::OnceCell;
 

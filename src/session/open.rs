@@ -9,7 +9,7 @@ use tokio::sync::OnceCell;
 use tracing::field::Empty;
 
 use super::feed::{Current, Need, Scope};
-use super::{Client, Pins, Session};
+use super::{Client, Lock, Session};
 use crate::catalog::{Catalog, Part, Silence};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::sync::{blocking, lock, lru, traced};
@@ -36,7 +36,7 @@ pub(super) struct Opened {
     pub failures: Vec<(Arc<str>, Error)>,
     pub warnings: Vec<Diagnostic>,
     /// What it was reopened on, if it was.
-    pub pins: Option<Arc<Pins>>,
+    pub lock: Option<Arc<Lock>>,
 }
 
 impl SessionBuilder {
@@ -127,7 +127,7 @@ impl SessionBuilder {
         }
         let stale = parts.iter().any(|part| part.stale);
         let catalog = client.0.views.merged(&client, &feeds, parts, &scope).await?;
-        Ok((client, Opened { catalog, feeds, scope, stale, failures, warnings, pins: None }))
+        Ok((client, Opened { catalog, feeds, scope, stale, failures, warnings, lock: None }))
     }
 }
 

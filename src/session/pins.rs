@@ -6,13 +6,13 @@ use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use super::open::Opened;
-use super::{CONCURRENCY, Client, Session, SessionBuilder};
+use super::{CONCURRENCY, Client, Session, SessionBuilder, Skill};
 use crate::catalog::{Catalog, Entry, Range, Release, index};
-use crate::error::{Diagnostic, ErrorCode, Result};
+use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::{Digest, SkillName};
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Pins {
+pub(crate) struct Lock {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scope: Option<Arc<str>>,
     /// Whether these were all the skills on offer, so that any other is news.
@@ -20,7 +20,7 @@ pub(crate) struct Pins {
     pub skills: Vec<Pinned>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Pinned {
     pub name: SkillName,
     /// Its id, if another skill took its name.
@@ -38,8 +38,54 @@ pub(crate) struct Pinned {
 }
 
 impl Pinned {
+    fn new(entry: &Entry, listed: &Release, digest: Digest, version: Option<&str>) -> Self {
+        let release = entry.releases().find(|release| release.digest == Some(digest));
+        Self {
+            name: entry.name.clone(),
+            id: entry.qualified.clone(),
+            source: entry.source().to_owned(),
+            range: None,
+            version: version.map(str::to_owned),
+            digest,
+            location: without_credentials(&release.unwrap_or(listed).location),
+            hidden: entry.hidden,
+        }
+    }
+
+    pub(crate) fn of(skill: &Skill) -> Self {
+        Self::new(skill.entry(), &skill.entry().release, skill.digest(), skill.version())
+    }
+
+    /// The same, under the name that a model knows it by.
+    pub(crate) fn called(self, name: &str) -> Self {
+        Self { id: (self.name != name).then(|| name.to_owned()), ..self }
+    }
+
     pub(crate) fn id(&self) -> &str {
         self.id.as_deref().unwrap_or(self.name.as_str())
+    }
+
+    /// An entry for exactly this release, wherever `now` says that it is.
+    fn entry(&self, now: &Catalog) -> Entry {
+        let successor = self.successor(now);
+        let offered = successor.and_then(|entry| self.among(entry));
+        // A release without a digest may still have the pinned bytes, which loading it will tell.
+        let unverified = successor.map(|entry| &entry.release).filter(|now| now.digest.is_none());
+        let location = offered.or(unverified).map_or(&self.location, |release| &release.location);
+        let release =
+            Release { version: self.version.clone(), ..Release::new(location, Some(self.digest)) };
+        let description = successor.map_or("", |entry| &entry.description);
+        Entry {
+            hidden: self.hidden,
+            source: self.source.as_str().into(),
+            qualified: self.id.clone(),
+            file: successor.and_then(|entry| entry.file.clone()),
+            ..Entry::new(self.name.clone(), description, release)
+        }
+    }
+
+    fn among<'a>(&self, entry: &'a Entry) -> Option<&'a Release> {
+        entry.releases().find(|release| release.digest == Some(self.digest))
     }
 
     /// What `catalog` offers in its place now.
@@ -52,33 +98,92 @@ impl Pinned {
 }
 
 impl Session {
+    /// Writes down these releases. A skill that could never be loaded is left out, rather than
+    /// make every lock fail.
+    pub(crate) async fn lock(
+        &self,
+        wanted: Vec<(Arc<Entry>, Option<Range>)>,
+        complete: bool,
+    ) -> Result<Lock> {
+        if let Some((_, error)) = self.failures().next() {
+            return Err(error.clone());
+        }
+        let pins =
+            stream::iter(0..wanted.len()).map(|at| self.pin(&wanted[at].0, wanted[at].1.as_ref()));
+        let mut skills = Vec::new();
+        for pin in pins.buffered(CONCURRENCY).collect::<Vec<_>>().await {
+            match pin {
+                Ok(pin) => skills.push(pin),
+                Err(error) if is_lasting(&error) => tracing::warn!("not in the lock: {error}"),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Lock { scope: self.scope(), complete, skills })
+    }
+
     /// Writes down one release. One without a digest is read now, which pins it.
-    pub(crate) async fn pin(&self, entry: &Arc<Entry>, range: Option<&Range>) -> Result<Pinned> {
+    async fn pin(&self, entry: &Arc<Entry>, range: Option<&Range>) -> Result<Pinned> {
         let listed = entry.select(range)?;
-        let (digest, version) = match listed.digest.filter(|_| self.active(entry).is_none()) {
-            Some(digest) => (digest, listed.version.clone()),
-            None => {
+        let pinned = match listed.digest {
+            Some(digest) if self.active(entry).is_none() => {
+                Pinned::new(entry, listed, digest, listed.version.as_deref())
+            }
+            _ => {
                 let skill = self.activate_entry(entry, range).await?;
-                (skill.digest(), skill.version().map(str::to_owned))
+                Pinned::new(entry, listed, skill.digest(), skill.version())
             }
         };
-        let release = entry.releases().find(|release| release.digest == Some(digest));
-        let location = &release.unwrap_or(listed).location;
-        Ok(Pinned {
-            name: entry.name.clone(),
-            id: entry.qualified.clone(),
-            source: entry.source().to_owned(),
-            range: range.map(Range::to_string),
-            version,
-            digest,
-            location: without_credentials(location),
-            hidden: entry.hidden,
-        })
+        Ok(Pinned { range: range.map(Range::to_string), ..pinned })
+    }
+
+    /// Loads a pinned skill from its source or the cache, whatever the catalog offers now. A source
+    /// that refuses this session refuses the skill too.
+    pub(crate) async fn revive(&self, pin: &Pinned) -> Result<Skill> {
+        self.0.opened.check_source(pin)?;
+        self.recover(pin.entry(self.catalog())).await
     }
 
     pub(crate) fn scope(&self) -> Option<Arc<str>> {
         self.0.opened.scope.clone()
     }
+
+    pub(crate) fn check_scope(&self, scope: &Option<Arc<str>>) -> Result<()> {
+        self.0.opened.check_scope(scope)
+    }
+
+    pub(crate) fn is_locked(&self) -> bool {
+        self.0.opened.lock.is_some()
+    }
+
+    pub(crate) fn is_on(&self, source: &str) -> bool {
+        self.0.client.position(source).is_ok_and(|at| self.0.opened.feeds.contains(&at))
+    }
+}
+
+impl Opened {
+    fn check_scope(&self, scope: &Option<Arc<str>>) -> Result<()> {
+        if self.scope != *scope {
+            let message = "the snapshot was taken under another scope than this session has";
+            return Err(ErrorCode::PolicyDenied.error(message));
+        }
+        Ok(())
+    }
+
+    /// A source may fail in part, and still offer the pinned skill.
+    fn check_source(&self, pin: &Pinned) -> Result<()> {
+        match self.failures.iter().find(|(source, _)| **source == pin.source) {
+            Some((_, error)) if pin.successor(&self.catalog).is_none() => Err(error.clone()),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn is_lasting(error: &Error) -> bool {
+    use ErrorCode::*;
+    matches!(
+        error.code(),
+        ArchiveUnsafe | ArtifactUnsupported | LimitExceeded | SkillInvalid | SkillNotFound
+    )
 }
 
 /// A signed URL is a secret, and will have expired anyway.
@@ -96,20 +201,14 @@ impl SessionBuilder {
     /// A release that can no longer be had is an error if `strict`, and otherwise a warning.
     pub(crate) async fn reopen(
         self,
-        pins: Arc<Pins>,
+        pins: Arc<Lock>,
         key: Digest,
         strict: bool,
     ) -> Result<Session> {
         let builder = pins.skills.iter().fold(self, |builder, pin| builder.source(&pin.source));
         let (client, opened) = builder.open().await?;
-        if opened.scope != pins.scope {
-            let message = "the snapshot was taken under another scope than this session has";
-            return Err(ErrorCode::PolicyDenied.error(message));
-        }
-        let is_needed = |source: &str| pins.skills.iter().any(|pin| pin.source == source);
-        if let Some((_, error)) = opened.failures.iter().find(|(source, _)| is_needed(source)) {
-            return Err(error.clone());
-        }
+        opened.check_scope(&pins.scope)?;
+        pins.skills.iter().try_for_each(|pin| opened.check_source(pin))?;
 
         let rebuild = async {
             let entries = stream::iter(0..pins.skills.len())
@@ -123,33 +222,17 @@ impl SessionBuilder {
             entries.sort_by(|a, b| (&a.name, &a.qualified).cmp(&(&b.name, &b.qualified)));
             Ok(Catalog::new(entries, failures.map(Diagnostic::from).collect()))
         };
-        let key = Digest::of(format!("{key} {strict}"));
+        let key = Digest::of_parts([&<[u8; 32]>::from(key)[..], &[u8::from(strict)]]);
         let catalog = opened.catalog.memo.get(key, rebuild).await?;
-        Ok(Session::new(client, Opened { catalog, pins: Some(pins), ..opened }))
+        Ok(Session::new(client, Opened { catalog, lock: Some(pins), ..opened }))
     }
 }
 
 /// The entry for a pin. Its description is the catalog's while that still offers the same bytes,
 /// and otherwise comes out of the pinned artifact.
 async fn restore(client: &Client, now: &Catalog, pin: &Pinned) -> (Entry, Result<()>) {
-    let successor = pin.successor(now);
-    let offered = successor.and_then(|e| e.releases().find(|r| r.digest == Some(pin.digest)));
-    // A release without a digest may still have the pinned bytes, which loading it will tell.
-    let unverified = successor.map(|entry| &entry.release).filter(|now| now.digest.is_none());
-    let release = Release {
-        version: pin.version.clone(),
-        digest: Some(pin.digest),
-        location: offered.or(unverified).map_or(&pin.location, |release| &release.location).clone(),
-    };
-    let mut entry = Entry {
-        hidden: pin.hidden,
-        source: pin.source.as_str().into(),
-        qualified: pin.id.clone(),
-        file: successor.and_then(|entry| entry.file.clone()),
-        ..Entry::new(pin.name.clone(), "", release)
-    };
-    if let Some(successor) = successor.filter(|_| offered.is_some()) {
-        entry.description.clone_from(&successor.description);
+    let mut entry = pin.entry(now);
+    if pin.successor(now).is_some_and(|successor| pin.among(successor).is_some()) {
         return (entry, Ok(()));
     }
     let loaded = client.load(&pin.source, &entry.release).await.map(|loaded| {

@@ -33,6 +33,10 @@ impl Skill {
         Self(Arc::new(Inner { entry, version, pin }))
     }
 
+    pub(crate) fn entry(&self) -> &Entry {
+        &self.0.entry
+    }
+
     pub(crate) fn bundle(&self) -> &Arc<Bundle> {
         &self.0.pin.bundle
     }

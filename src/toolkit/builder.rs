@@ -2,9 +2,11 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Hooks, Snapshot, Toolkit};
+use super::Toolkit;
+use crate::conversation::Snapshot;
 use crate::delivery::Policy;
-use crate::error::Result;
+use crate::error::{ErrorCode, Result};
+use crate::offer::Hooks;
 use crate::session::SessionBuilder;
 
 /// Opens a session and makes a [`Toolkit`] of it when awaited.
@@ -14,19 +16,13 @@ pub struct ToolkitBuilder {
     session: Result<SessionBuilder>,
     policy: Policy,
     hooks: Hooks,
-    start: Start,
-}
-
-#[derive(Clone, Debug)]
-enum Start {
-    Afresh,
-    Locked(Snapshot),
-    Resumed(Snapshot),
+    lock: Option<Snapshot>,
+    resumed: Option<Snapshot>,
 }
 
 impl ToolkitBuilder {
     pub(crate) fn new(session: Result<SessionBuilder>) -> Self {
-        Self { session, policy: Policy::new(), hooks: Hooks::new(), start: Start::Afresh }
+        Self { session, policy: Policy::new(), hooks: Hooks::new(), lock: None, resumed: None }
     }
 
     /// Replaces the policy.
@@ -44,15 +40,16 @@ impl ToolkitBuilder {
         Self { session: self.session.map(|session| session.scope(scope)), ..self }
     }
 
-    /// Starts a new conversation on exactly the releases in `lock`, or fails.
+    /// Offers exactly the releases in `lock`, a lock file or the result of [`Toolkit::lock`], or
+    /// fails.
     pub fn locked(self, lock: &Snapshot) -> Self {
-        Self { start: Start::Locked(lock.clone()), ..self }
+        Self { lock: Some(lock.clone()), ..self }
     }
 
-    /// Carries on the conversation that `snapshot` was taken of, with the same releases, prompt
-    /// and tools, or fails. The policy no longer decides which skills there are, or their delivery.
+    /// Carries on the conversation that `snapshot` was taken of, with the same prompt, tools and
+    /// versions of the skills that it was given, or fails. All else is as today's policy has it.
     pub fn resume(self, snapshot: &Snapshot) -> Self {
-        Self { start: Start::Resumed(snapshot.clone()), ..self }
+        Self { resumed: Some(snapshot.clone()), ..self }
     }
 }
 
@@ -61,18 +58,33 @@ impl IntoFuture for ToolkitBuilder {
     type IntoFuture = BoxFuture<'static, Result<Toolkit>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { session, policy, hooks, start } = self;
+        let Self { session, policy, hooks, lock, resumed } = self;
         Box::pin(async move {
-            match start {
-                Start::Afresh => Toolkit::assemble(session?.await?, &policy, hooks).await,
-                Start::Locked(lock) => {
-                    let toolkit =
-                        Toolkit::assemble(lock.open(session?, true).await?, &policy, hooks);
-                    toolkit.await.map_err(|error| error.at("under the lock"))
+            let session = match (&lock, &resumed) {
+                (Some(lock), _) => {
+                    let pins = lock.stored.lock.clone().ok_or_else(|| {
+                        ErrorCode::ConfigurationInvalid.error(
+                            "this snapshot is of a conversation, and pins only the skills that it \
+                             used; make a lock with `Toolkit::lock` or `skillbelt lock`",
+                        )
+                    })?;
+                    session?.reopen(pins, lock.lock_key, true).await?
                 }
-                Start::Resumed(snapshot) => {
-                    snapshot.thaw(snapshot.open(session?, false).await?, &policy, hooks).await
+                // Format 1 pinned every skill, and the conversation keeps those that can be had.
+                (None, Some(resumed)) if let Some(pins) = &resumed.stored.lock => {
+                    session?.reopen(pins.clone(), resumed.lock_key, false).await?
                 }
+                _ => session?.await?,
+            };
+            match (resumed, lock) {
+                (Some(snapshot), _) => {
+                    Box::pin(Toolkit::resume(session, policy, hooks, &snapshot)).await
+                }
+                (None, Some(_)) => {
+                    let toolkit = Toolkit::begin(session, policy, hooks).await;
+                    toolkit.map_err(|error| error.at("under the lock"))
+                }
+                (None, None) => Toolkit::begin(session, policy, hooks).await,
             }
         })
     }

@@ -1,125 +1,136 @@
-//! Answering the model's tool calls. Every failure is a result that helps it recover, and tells
-//! it nothing of the host, or of skills that it may not see.
+//! One handler for each tool, and for the host's own `invoke`. Each serves the version that the
+//! conversation is on, and nothing that today's config forbids.
 
-use serde::de::DeserializeOwned;
+use tracing::Instrument;
 
-use super::deliver::Admitted;
-use super::{Offer, Toolkit, Trigger};
-use crate::delivery::{Delivery, LoadArguments, Prompt, SearchArguments, Tool};
-use crate::error::ErrorCode;
-use crate::skill::one_line;
-use crate::suggest;
-use crate::sync::blocking;
+use super::Toolkit;
+use crate::delivery::{Held, Kind, LoadArguments, Prompt, ReadArguments, SearchArguments, Tool};
+use crate::error::Result;
+use crate::offer::{Admitted, Answer, Named, Trigger, quote};
 use crate::tool::{ToolCall, ToolResult};
-
-/// Whether the transcript still holds a text whole.
-pub(super) type Holds<'a> = &'a (dyn Fn(&str) -> bool + Sync);
-
-/// The error is text for the model.
-pub(super) type Answer<T> = Result<T, String>;
 
 impl Toolkit {
     /// Answers a call of one of the skill tools. It doesn't fail: a failure is a result with
     /// `is_error`, worded for the model.
     pub async fn call(&self, call: &ToolCall) -> ToolResult {
-        self.answer(call, &|_| false).await
+        self.answer(call, &self.layout().held).await
     }
 
-    pub(crate) async fn answer(&self, call: &ToolCall, holds: Holds<'_>) -> ToolResult {
-        let outcome = async {
-            match self.tool(&call.name)? {
-                tool @ Tool::Load => {
-                    let LoadArguments { name } = self.agent.arguments(tool, call)?;
-                    Ok(call.result(self.load(&name, holds).await?))
-                }
-                tool @ Tool::Read => self.agent.read(call, self.agent.arguments(tool, call)?).await,
-                tool @ Tool::Search => {
-                    let SearchArguments { queries } = self.agent.arguments(tool, call)?;
-                    Ok(call.result(Box::pin(self.answer_search(queries)).await?))
-                }
+    /// Answers for a model that is sure to see what is `held`.
+    pub(crate) async fn answer(&self, call: &ToolCall, held: &Held) -> ToolResult {
+        let tool = self.tool(&call.name);
+        // A name that the model made up could be anything, a user's words included.
+        let name = if tool.is_ok() { call.name.as_str() } else { "unknown" };
+        let span = tracing::info_span!(
+            target: "skillbelt::tool",
+            "execute_tool",
+            otel.name = format_args!("execute_tool {name}"),
+            gen_ai.operation.name = "execute_tool",
+            gen_ai.tool.name = name,
+            gen_ai.tool.type = "function",
+            gen_ai.tool.call.id = call.id,
+            error.type = tracing::field::Empty,
+        );
+        let outcome = async { self.handle(tool?, call, held).await }.instrument(span.clone()).await;
+        outcome.unwrap_or_else(|failure| {
+            span.record("error.type", failure.kind);
+            tracing::info!(
+                target: "skillbelt::tool",
+                parent: &span,
+                { gen_ai.tool.name = name, error.type = failure.kind },
+                "call failed"
+            );
+            call.error(failure.text)
+        })
+    }
+
+    async fn handle(&self, tool: Tool, call: &ToolCall, held: &Held) -> Answer<ToolResult> {
+        let offer = &self.offer;
+        match tool {
+            Tool::Load => {
+                let LoadArguments { name } = offer.arguments(tool, call)?;
+                Ok(call.result(self.load(&name, held).await?))
             }
-        };
-        outcome.await.unwrap_or_else(|text: String| call.error(text))
+            Tool::Read => {
+                let arguments: ReadArguments = offer.arguments(tool, call)?;
+                let admitted = self.find(&arguments.skill, Trigger::Read).await?;
+                let result = offer.read(&admitted, call, arguments).await?;
+                self.conversation().read(&self.opening, admitted.named);
+                Ok(result)
+            }
+            Tool::Search => {
+                let SearchArguments { queries } = offer.arguments(tool, call)?;
+                let prompt = self.layout().held.clone();
+                Ok(call.result(Box::pin(offer.answer_search(queries, prompt)).await?))
+            }
+        }
     }
 
     /// A tool that wasn't offered still works, as `load_skill_reference` does for an eager skill.
-    pub(super) fn tool(&self, name: &str) -> Answer<Tool> {
-        let offered = self.layout.offered.iter().copied().zip(self.tools());
-        let others = Tool::ALL.map(|tool| (tool, self.agent.selection.renderer.spec(tool)));
+    pub(crate) fn tool(&self, name: &str) -> Answer<Tool> {
+        let offered = self.layout().offered.iter().copied().zip(self.tools());
+        let others = Tool::ALL.map(|tool| (tool, self.offer.selection.renderer.spec(tool)));
         let found = offered.chain(others).find(|(_, spec)| spec.name == name);
         found.map(|(tool, _)| tool).ok_or_else(|| {
             let names: Vec<_> = self.tools().iter().map(|spec| spec.name.as_str()).collect();
-            self.agent
-                .say(Prompt::UnknownTool, &[("name", &quote(name)), ("names", &names.join(", "))])
+            let values = [("name", &*quote(name)), ("names", &names.join(", "))];
+            self.offer.fail(Prompt::UnknownTool, &values)
         })
     }
 
-    async fn load(&self, name: &str, holds: Holds<'_>) -> Answer<String> {
-        let agent = &self.agent;
-        let admitted = agent.find(name, Trigger::Load).await?;
-        let member = admitted.member;
-        let note =
-            || agent.say(Prompt::AlreadyLoaded, &[("name", &agent.selection.members[member].id)]);
-        if self.layout.reasons[member].delivery() == Delivery::Eager {
-            return Ok(note());
+    async fn load(&self, name: &str, held: &Held) -> Answer<String> {
+        let admitted = self.find(name, Trigger::Load).await?;
+        let (text, Named { name, skill }) = (self.offer.frame(&admitted), &admitted.named);
+        self.conversation().load(admitted.named.clone());
+        if held.get(Kind::Body, name).is_some_and(|body| *body.text == *text) {
+            return Ok(self.offer.say(Prompt::AlreadyLoaded, &[("name", name)]));
         }
-        agent.note_loaded(member);
-        let text = agent.frame(&admitted);
-        if holds(&text) {
-            return Ok(note());
-        }
-        agent.announce(&admitted.skill, Trigger::Load, None, &text).await;
+        self.offer.announce(skill, Trigger::Load, None, &text).await;
         Ok(text)
     }
-}
 
-impl Offer {
-    pub(super) fn say(&self, prompt: Prompt, values: &[(&str, &str)]) -> String {
-        self.selection.renderer.fill(prompt, values)
-    }
-
-    pub(super) fn arguments<T: DeserializeOwned>(&self, tool: Tool, call: &ToolCall) -> Answer<T> {
-        let parsed = match call.arguments.is_object() {
-            true => T::deserialize(&call.arguments)
-                .map_err(|error| format!("{:.300}", error.to_string())),
-            false => Err("expected a JSON object".to_owned()),
-        };
-        parsed.map_err(|problem| {
-            let schema = self.selection.renderer.spec(tool).parameters.to_string();
-            self.say(Prompt::BadArguments, &[("problem", &problem), ("schema", &schema)])
-        })
-    }
-
-    /// Admits the skill that the model means by `name`.
-    pub(super) async fn find(&self, name: &str, trigger: Trigger) -> Answer<Admitted> {
-        let members = &self.selection.members;
-        // Once the host has invoked a hidden skill, the model needs its files.
-        let is_known = |member: &usize| !members[*member].entry.hidden || self.has_loaded(*member);
-        let Some(member) = self.selection.position(name).filter(is_known) else {
-            let (selection, typed) = (self.selection.clone(), name.to_owned());
-            let nearest = blocking(move || {
-                let ids = selection.visible().map(|(_, member)| member.id.as_str());
-                Ok(suggest::nearest(&typed, ids, 10).join(", "))
-            });
-            let names = nearest.await.unwrap_or_default();
-            return Err(
-                self.say(Prompt::UnknownSkill, &[("name", &quote(name)), ("names", &names)])
-            );
-        };
-        self.admit(member, trigger).await.map_err(|error| {
-            let name = ("name", members[member].id.as_str());
-            tracing::warn!(skill = name.1, code = %error.code(), "not delivered: {error}");
-            match error.code() {
-                ErrorCode::LoadRefused => {
-                    self.say(Prompt::Refused, &[name, ("reason", &error.to_string())])
-                }
-                code => self.say(Prompt::Unavailable, &[name, ("code", code.as_str())]),
+    /// Admits the skill that the model means by `name`. A hidden one is known to it once the host
+    /// has invoked it, since it then needs the files.
+    pub(crate) async fn find(&self, name: &str, trigger: Trigger) -> Answer<Admitted> {
+        let offer = &self.offer;
+        let member = offer.selection.position(name);
+        let (name, admitted) = match (self.own_version(name), member) {
+            (Some(named), _) => (named.name.clone(), offer.admit(named, trigger).await),
+            (None, Some(id)) if !offer.selection[id].entry.hidden => {
+                (offer.selection[id].name.clone(), offer.admit_member(id, trigger).await)
             }
-        })
+            _ => return Err(offer.unknown_skill(name).await),
+        };
+        admitted.map_err(|error| offer.undelivered(&name, &error))
     }
-}
 
-/// A model's own words, short enough to hand back.
-pub(super) fn quote(text: &str) -> String {
-    format!("\"{}\"", one_line(&format!("{text:.200}")))
+    /// The version that the conversation has of a skill, if the config still allows that skill.
+    pub(crate) fn own_version(&self, name: &str) -> Option<Named> {
+        let selection = &self.offer.selection;
+        let conversation = self.conversation();
+        let named = conversation.version(&self.opening, name).or_else(|| {
+            conversation.version(&self.opening, &selection[selection.position(name)?].name)
+        });
+        let named = named.cloned();
+        drop(conversation);
+        named.filter(|named| self.offer.allows(&named.skill))
+    }
+
+    pub(super) async fn named_by_host(&self, name: &str) -> Result<Named> {
+        match self.own_version(name) {
+            Some(named) => Ok(named),
+            None => self.offer.activate(self.offer.member(name)?).await,
+        }
+    }
+
+    /// A skill's instructions in their frame, for a host that loads one itself, as on a user's
+    /// `/name`. It works for skills that are hidden from the model too.
+    pub async fn invoke(&self, name: &str) -> Result<String> {
+        let named = self.named_by_host(name.trim_start_matches('/')).await?;
+        let admitted = self.offer.admit(named, Trigger::Invoke).await?;
+        let text = self.offer.frame(&admitted);
+        self.offer.announce(&admitted.named.skill, Trigger::Invoke, None, &text).await;
+        self.conversation().load(admitted.named);
+        Ok(text)
+    }
 }

@@ -1,41 +1,36 @@
-//! A session and its plan: the prompt block, the tools, and the answers to their calls.
+//! The host's handle on an offer and one conversation with it: the prompt block, the tools, the
+//! answers to their calls, and each turn's note.
 
 mod builder;
 mod calls;
-mod deliver;
-mod hooks;
-mod planning;
-mod read;
-mod restore;
-mod search;
-#[cfg(feature = "mcp")]
-mod served;
-mod snapshot;
+mod notes;
+mod resume;
+mod update;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use builder::ToolkitBuilder;
-pub use hooks::{Event, Hooks, Trigger};
-pub use restore::Restored;
-#[cfg(feature = "mcp")]
-pub(crate) use served::{Served, Versions};
-pub use snapshot::Snapshot;
+pub(crate) use notes::Draft;
 
 use crate::catalog::{Entry, Release};
-use crate::delivery::{Layout, Plan, Policy, Selection};
+use crate::conversation::{Basis, Conversation, Opening};
+use crate::delivery::{Held, Kind, Layout, Leeway, Plan, Policy, Reader};
 use crate::error::{Diagnostic, Result};
-use crate::offer::Offer;
-use crate::session::{Changes, Client, Session, SessionBuilder, Skill};
+use crate::offer::{Hooks, Offer, Trigger};
+use crate::provider::ModelFamily;
+use crate::search::Results;
+use crate::session::{Client, Session, SessionBuilder, Skill};
 use crate::source::Folder;
-use crate::sync::blocking;
+use crate::sync::lock;
 use crate::tool::ToolSpec;
 
-/// What one conversation's model gets of a session's skills.
+/// What an agent offers one conversation.
 ///
 /// The prompt block and the tools are fixed when it is made, and are the same bytes in every
-/// process for the same skills and policy. Clones share one conversation.
+/// process for the same skills and policy. All that comes later is appended. Clones share one
+/// conversation.
 ///
 /// ```
 /// use serde_json::json;
@@ -51,10 +46,9 @@ use crate::tool::ToolSpec;
 /// ```
 #[derive(Clone)]
 pub struct Toolkit {
-    agent: Arc<Offer>,
-    layout: Arc<Layout>,
-    /// Whether the layout has been decided for a task, and so is final.
-    has_task: bool,
+    pub(crate) offer: Arc<Offer>,
+    pub(crate) opening: Arc<Opening>,
+    conversation: Arc<Mutex<Conversation>>,
 }
 
 impl Toolkit {
@@ -67,7 +61,7 @@ impl Toolkit {
 
     /// Plans `session`'s skills under `policy`, activating the eager ones.
     pub async fn new(session: Session, policy: &Policy) -> Result<Self> {
-        Self::assemble(session, policy, Hooks::new()).await
+        Self::begin(session, policy.clone(), Hooks::new()).await
     }
 
     /// Starts a toolkit on a session that is yet to open, for hooks, locks and resuming.
@@ -75,38 +69,78 @@ impl Toolkit {
         ToolkitBuilder::new(Ok(session))
     }
 
-    async fn assemble(session: Session, policy: &Policy, hooks: Hooks) -> Result<Self> {
-        let settings = policy.settings();
-        let select = async {
-            let (session, settings) = (session.clone(), settings.clone());
-            blocking(move || Selection::new(session.catalog(), settings)).await
-        };
-        let selection = session.catalog().memo.get(settings.key(), select).await;
-        let selection = selection.map_err(|error| session.explain(error))?;
-        let agent = Arc::new(Offer { session, selection, hooks, loaded: Mutex::default() });
+    #[tracing::instrument(name = "plan", target = "skillbelt::plan", skip_all)]
+    async fn begin(session: Session, policy: Policy, hooks: Hooks) -> Result<Self> {
+        let is_partial = session.is_locked() || session.failures().next().is_some();
+        let leeway = if is_partial { Leeway::Excluded } else { Leeway::Withdrawn };
+        let offer = Offer::new(session, policy, hooks, leeway).await?;
+        let opening = Self::open(&offer, None).await?;
+        Ok(Self { offer, opening, conversation: Arc::default() })
+    }
 
-        let layout = agent.lay_out().await?;
-        Ok(Self { agent, layout, has_task: false })
+    /// Plans an opening, and announces the bodies that an earlier plan's prompt didn't have.
+    async fn open(offer: &Arc<Offer>, earlier: Option<&Held>) -> Result<Arc<Opening>> {
+        let (layout, inlined) = offer.lay_out().await?;
+        for named in &inlined {
+            if let Some(body) = layout.held.get(Kind::Body, &named.name)
+                && !earlier.is_some_and(|held| held.has(Kind::Body, &named.name))
+            {
+                offer.announce(&named.skill, Trigger::Eager, None, &body.text).await;
+            }
+        }
+        Ok(Arc::new(Opening { layout, inlined, basis: Basis::Policy }))
+    }
+
+    /// The same conversation within the margin of `model`, unless it is so already or the operator
+    /// has settled the margin. A prompt that was sent earlier stays as it is.
+    pub(crate) async fn for_model(
+        &self,
+        families: &[ModelFamily],
+        model: &str,
+    ) -> Result<Option<Self>> {
+        let Some(policy) = self.offer.policy.for_request(families, model) else { return Ok(None) };
+        let mut toolkit = Self { offer: Box::pin(self.offer.under(policy)).await?, ..self.clone() };
+        if let Basis::Policy | Basis::Task(_) = &self.opening.basis {
+            toolkit.opening =
+                Box::pin(Self::open(&toolkit.offer, Some(&self.layout().held))).await?;
+        }
+        if let Basis::Task(task) = &self.opening.basis {
+            toolkit.opening = Box::pin(toolkit.for_task(task)).await?.opening;
+        }
+        Ok(Some(toolkit))
+    }
+
+    /// A copy that goes its own way from here.
+    pub(crate) fn fork(&self) -> Self {
+        Self { conversation: Arc::new(Mutex::new(self.conversation().clone())), ..self.clone() }
+    }
+
+    pub(crate) fn conversation(&self) -> MutexGuard<'_, Conversation> {
+        lock(&self.conversation)
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.opening.layout
+    }
+
+    pub(crate) fn reader(&self) -> &Reader {
+        &self.offer.selection.renderer.reader
     }
 
     /// The text to add to the system prompt. It is empty if the model has no skills.
     pub fn system_prompt(&self) -> &str {
-        &self.layout.prompt
+        &self.layout().prompt
     }
 
     /// The same text in two parts: the one that all of this agent's conversations share, which is
-    /// the one to mark for prompt caching, and the one that depends on the task.
+    /// the one to mark for prompt caching, and the one that [`for_task`](Self::for_task) adds.
     pub fn prompt_blocks(&self) -> (&str, &str) {
-        self.layout.blocks()
-    }
-
-    pub(crate) fn marks(&self) -> &[String] {
-        &self.agent.selection.renderer.marks
+        self.layout().blocks()
     }
 
     /// The tools to offer. One that would have nothing to give is left out.
     pub fn tools(&self) -> &[ToolSpec] {
-        &self.layout.tools
+        &self.layout().tools
     }
 
     /// Whether a call of `tool` is for [`call`](Self::call) to answer, and not for the host.
@@ -116,44 +150,50 @@ impl Toolkit {
 
     /// Where the plan differs from the policy: skills demoted, or left out of the listing.
     pub fn warnings(&self) -> &[Diagnostic] {
-        &self.layout.warnings
+        &self.layout().warnings
     }
 
     /// Each skill's delivery, cost and reason. This counts tokens, which making a toolkit avoids
     /// where it can.
     pub async fn plan(&self) -> Result<Plan> {
-        let Self { agent, layout, .. } = self.clone();
-        blocking(move || Ok(Plan::count(&agent.selection, &layout))).await
+        self.plan_turns(&[""; 0]).await
     }
 
     /// This agent's skills, hidden ones included, each with the release that it gets.
     pub fn skills(&self) -> impl Iterator<Item = (&Entry, &Release)> {
-        self.agent.selection.members.iter().filter_map(|member| {
+        self.offer.selection.members().filter_map(|(_, member)| {
             Some((&*member.entry, member.entry.select(member.range.as_ref()).ok()?))
         })
     }
 
     /// Activates one of this agent's skills for the host to read, without delivering it.
     pub async fn activate(&self, name: &str) -> Result<Skill> {
-        self.agent.activate(self.agent.member(name)?).await
+        Ok(self.named_by_host(name).await?.skill)
+    }
+
+    /// The `limit` best matches for `query` among the skills that this agent's model may load,
+    /// listed or not. No skill is downloaded.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> skillbelt::Result<()> {
+    /// let toolkit = skillbelt::Toolkit::from_folder("examples/skills").await?;
+    /// let found = toolkit.search("the customer wants a refund", 3).await?;
+    /// assert_eq!(found.hits[0].name, "refund-policy");
+    /// # Ok(()) }
+    /// ```
+    pub async fn search(&self, query: &str, limit: usize) -> Result<Results> {
+        self.offer.search(query, limit).await
     }
 
     /// The session underneath.
     pub fn session(&self) -> &Session {
-        &self.agent.session
-    }
-
-    /// [`Session::changes`] for this agent's skills alone, each within its version range.
-    pub async fn changes(&self) -> Result<Changes> {
-        let Selection { members, settings, .. } = &*self.agent.selection;
-        let wanted = members.iter().map(|member| (&member.entry, member.range.clone())).collect();
-        self.session().changes_of(wanted, settings.names.is_none()).await
+        &self.offer.session
     }
 }
 
 impl fmt::Debug for Toolkit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let skills = self.agent.selection.members.len();
+        let skills = self.offer.selection.members().len();
         f.debug_struct("Toolkit").field("skills", &skills).finish_non_exhaustive()
     }
 }

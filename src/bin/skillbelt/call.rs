@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
-    let toolkit = args.options.toolkit(context, None, None).await?;
+    let toolkit = args.options.toolkit(context, None).await?;
     let result = toolkit.call(&ToolCall::new("cli", args.tool, args.arguments.into())).await;
     if context.json {
         let (text, is_error, next_offset) = (result.text, result.is_error, result.next_offset);

@@ -1,5 +1,7 @@
 //! The options that every command takes, and the skills that they select.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,6 +13,8 @@ use skillbelt::{
 use crate::progress;
 
 const DEFAULT_CONFIG: &str = "skillbelt.yaml";
+/// Room for 200,000 skills.
+const MAX_LOCK_BYTES: u64 = 64 << 20;
 const READING: &str = "Reading the sources";
 
 #[derive(clap::Args)]
@@ -120,7 +124,16 @@ impl Context {
         }
         let file = self.lock_file();
         let failed = |code, why| Error::new(code, format!("{}: {why}", file.display()));
-        let json = std::fs::read_to_string(&file).map_err(|error| {
+        let mut json = String::new();
+        let read =
+            File::open(&file).and_then(|it| it.take(MAX_LOCK_BYTES + 1).read_to_string(&mut json));
+        if json.len() as u64 > MAX_LOCK_BYTES {
+            return Err(failed(
+                ErrorCode::LimitExceeded,
+                "a lock file may have at most 64 MiB".into(),
+            ));
+        }
+        read.map_err(|error| {
             let agent: String =
                 self.agent.iter().map(|agent| format!(" --agent {agent}")).collect();
             let why = format!("{error}; `skillbelt lock{agent}` writes it");
@@ -145,7 +158,7 @@ impl Context {
         let Some(selection) = self.selection(skills).await? else {
             return self.open(skills).await;
         };
-        let (session, pins) = (self.session(skills)?, selection.snapshot().await?);
+        let (session, pins) = (self.session(skills)?, selection.lock().await?);
         Ok(Toolkit::builder(session).locked(&pins).await?.session().clone())
     }
 

@@ -9,11 +9,8 @@ use crate::{Context, output, progress};
 
 pub async fn run(context: &Context) -> Result<()> {
     let toolkit = context.toolkit(|policy| policy).await?;
-    if let Some((_, error)) = toolkit.session().failures().next() {
-        return Err(error.clone());
-    }
     output::warn_of_losses(toolkit.session());
-    let snapshot = progress::spin("Pinning", toolkit.snapshot()).await?.to_json();
+    let snapshot = progress::spin("Pinning", toolkit.lock()).await?.to_json();
 
     let file = context.lock_file();
     let failed = |why: String| Error::new(ErrorCode::Io, format!("{}: {why}", file.display()));

@@ -12,16 +12,16 @@ const MAX_UNLISTED_ROWS: usize = 20;
 pub struct Args {
     #[command(flatten)]
     options: Options,
-    /// Plan for this model: one whose tokens we count exactly needs no margin
+    /// Plan for this model, whose family sets the margin
     #[arg(long)]
     model: Option<String>,
-    /// Plan for a conversation that begins with this message
-    #[arg(long, value_name = "TEXT")]
-    task: Option<String>,
+    /// Also plan the note for this user message; repeat it for a conversation
+    #[arg(long = "task", value_name = "TEXT")]
+    tasks: Vec<String>,
     /// Show the skills that are not in the prompt, however many they are
     #[arg(long)]
     all: bool,
-    /// Also print the exact text that goes into the system prompt
+    /// Also print the exact text that goes into the system prompt and the notes
     #[arg(long)]
     prompt: bool,
 }
@@ -35,33 +35,39 @@ pub struct Options {
     /// Cap the prompt block and the tool definitions at this many tokens
     #[arg(long, value_name = "N")]
     budget: Option<usize>,
-    /// Allow for the model counting this many percent more tokens [default: 25, or 0 if exact]
+    /// Cap each message's note at this many tokens [default: the budget]
+    #[arg(long, value_name = "N")]
+    note_budget: Option<usize>,
+    /// Allow for the model counting this many percent more tokens [default: by its family]
     #[arg(long, value_name = "PERCENT")]
     margin: Option<usize>,
 }
 
 impl Options {
     pub fn adjust(&self, policy: Policy) -> Policy {
-        let policy = match self.eager.as_deref() {
+        let mut policy = match self.eager.as_deref() {
             None => policy,
             Some([all]) if all == "all" => policy.eager_all(),
             Some(names) => policy.eager(names.iter().filter(|name| !name.trim().is_empty())),
         };
-        let policy = self.budget.into_iter().fold(policy, Policy::budget);
-        self.margin.into_iter().fold(policy, Policy::margin)
+        if let Some(tokens) = self.budget {
+            policy = policy.budget(tokens);
+        }
+        if let Some(tokens) = self.note_budget {
+            policy = policy.note_budget(tokens);
+        }
+        if let Some(percent) = self.margin {
+            policy = policy.margin(percent);
+        }
+        policy
     }
 
-    pub async fn toolkit(
-        &self,
-        context: &Context,
-        model: Option<&str>,
-        task: Option<&str>,
-    ) -> Result<Toolkit> {
-        let adjust = |policy| model.into_iter().fold(self.adjust(policy), Policy::model);
-        let mut toolkit = context.toolkit(adjust).await?;
-        if let Some(task) = task {
-            toolkit = toolkit.for_task(task).await?;
-        }
+    pub async fn toolkit(&self, context: &Context, model: Option<&str>) -> Result<Toolkit> {
+        let adjust = |policy| match model {
+            Some(model) => self.adjust(policy).model(model),
+            None => self.adjust(policy),
+        };
+        let toolkit = context.toolkit(adjust).await?;
         output::warn_of_losses(toolkit.session());
         toolkit.warnings().iter().for_each(output::warn);
         Ok(toolkit)
@@ -69,9 +75,9 @@ impl Options {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
-    let toolkit =
-        args.options.toolkit(context, args.model.as_deref(), args.task.as_deref()).await?;
-    let mut plan = toolkit.plan().await?;
+    let toolkit = args.options.toolkit(context, args.model.as_deref()).await?;
+    let mut plan = toolkit.plan_turns(&args.tasks).await?;
+    plan.warnings.iter().filter(|it| !toolkit.warnings().contains(it)).for_each(output::warn);
     if context.json {
         plan.warnings.extend(output::losses(toolkit.session()).cloned());
         output::json(&json!(plan));
@@ -83,9 +89,12 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     }
     if args.prompt {
         output::line(format_args!("{}\n", safe(&plan.prompt)));
+        for (turn, number) in plan.turns.iter().zip(1..).filter(|(turn, _)| !turn.text.is_empty()) {
+            output::line(paint(DIM, format_args!("After message {number}:")));
+            output::line(format_args!("{}\n", safe(&turn.text)));
+        }
     }
-    let unlisted =
-        |skill: &&Decision| matches!(skill.delivery, Delivery::SearchOnly | Delivery::Hidden);
+    let unlisted = |skill: &&Decision| !matches!(skill.delivery, Delivery::Eager | Delivery::Lazy);
     let folded = Some(plan.skills.iter().filter(unlisted).count());
     let folded = folded.filter(|count| *count > MAX_UNLISTED_ROWS && !args.all);
     let shown = plan.skills.iter().filter(|skill| folded.is_none() || !unlisted(skill));
@@ -93,17 +102,24 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     if let Some(count) = folded {
         output::line(paint(
             DIM,
-            format_args!("and {count} search-only or hidden skills; --all shows them"),
+            format_args!("and {count} name-only, search-only or hidden skills; --all shows them"),
         ));
     }
-    output::line(format_args!("\n{}", summary(&plan)));
+    let opening = if plan.turns.is_empty() { plan.clone() } else { toolkit.plan().await? };
+    output::line(format_args!("\n{}", summary(&opening)));
+    for (turn, number) in plan.turns.iter().zip(1..) {
+        output::line(match turn.tokens {
+            0 => format!("Message {number} gets no note"),
+            tokens => format!("Message {number} gets a note of {tokens} tokens"),
+        });
+    }
     Ok(())
 }
 
 fn row(decision: &Decision) -> Vec<(anstyle::Style, String)> {
     let style = match decision.delivery {
         Delivery::Eager => GREEN,
-        Delivery::Lazy => PLAIN,
+        Delivery::Lazy | Delivery::NameOnly => PLAIN,
         Delivery::SearchOnly => YELLOW,
         _ => DIM,
     };
@@ -123,7 +139,8 @@ fn summary(plan: &Plan) -> String {
             .map(|skill| skill.tokens)
             .sum()
     };
-    let (eager, listing) = (spent(Delivery::Eager), spent(Delivery::Lazy));
+    let (eager, listing) =
+        (spent(Delivery::Eager), spent(Delivery::Lazy) + spent(Delivery::NameOnly));
     let fixed = plan.tokens.saturating_sub(eager + listing);
     let tools = count(plan.tools.len(), "tool");
     let total = match plan.budget {

@@ -17,14 +17,15 @@ use crate::{Context, plan, progress};
 #[derive(clap::Args)]
 #[command(after_help = MODELS)]
 pub struct Args {
-    /// What to ask the model
-    task: String,
+    /// What to ask the model; give several for a conversation
+    #[arg(value_name = "MESSAGE", required = true)]
+    messages: Vec<String>,
     #[command(flatten)]
     model: ModelOptions,
     /// Print the answer as it arrives
     #[arg(long)]
     stream: bool,
-    /// Give up after this many model requests
+    /// Give up after this many model requests for one message
     #[arg(long, value_name = "N", default_value_t = 16)]
     max_rounds: usize,
     #[command(flatten)]
@@ -63,18 +64,63 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     let model = args.model.choose()?;
     // The budget must hold for the model that is asked, whichever the config names.
     let name = (!model.is_scripted()).then(|| model.name());
-    let toolkit = args.options.toolkit(context, name, Some(&args.task)).await?;
-    let agent = model.middleware(toolkit);
-    let (mut request, is_for_person) = (model.request(&args.task), !context.json);
-    if is_for_person {
+    let agent = model.middleware(args.options.toolkit(context, name).await?);
+    if !context.json {
         output::note(format_args!("Asking {model}"));
     }
 
+    let (mut replies, mut rounds) = (Vec::<Reply>::new(), Vec::new());
+    for message in &args.messages {
+        let request = match replies.last() {
+            None => model.request(message),
+            Some(reply) => {
+                let mut request = reply.clone().into_request([])?;
+                model.api().add_user_text(&mut request, message)?;
+                request
+            }
+        };
+        let (reply, own_rounds) = answer(&agent, &model, request, &args, !context.json).await?;
+        if !context.json && !args.stream {
+            own_rounds.iter().for_each(|round| show_calls(&round.answered));
+            output::line(safe(reply.text()));
+        }
+        if reply.is_cut_off() {
+            output::warn(&Diagnostic::warning(
+                "cut_off",
+                "the model was stopped before it finished",
+            ));
+        }
+        rounds.extend(own_rounds);
+        replies.push(reply);
+    }
+    if !context.json {
+        output::note(summary(&rounds));
+        return Ok(());
+    }
+    output::json(&json!({
+        "text": replies.last().map(Reply::text),
+        "texts": replies.iter().map(Reply::text).collect::<Value>(),
+        "rounds": rounds.len(),
+        "steps": rounds.iter().map(step).collect::<Value>(),
+        "cut_off": replies.iter().any(Reply::is_cut_off),
+        "scripted": model.is_scripted(),
+    }));
+    Ok(())
+}
+
+/// The model's answer to one message, and every round that it took.
+async fn answer(
+    agent: &Middleware,
+    model: &Model,
+    mut request: Value,
+    args: &Args,
+    is_for_person: bool,
+) -> Result<(Reply, Vec<Round>)> {
     let mut rounds = Vec::new();
-    let reply = loop {
+    loop {
         let agent = agent.clone().max_rounds(args.max_rounds.saturating_sub(rounds.len()));
         let reply = match args.stream {
-            true => stream(&agent, &model, request, is_for_person).await?,
+            true => stream(&agent, model, request, is_for_person).await?,
             false => {
                 let run = agent.run(request, |body| model.send(body));
                 progress::spin("Waiting for the model", run).await.map_err(RunError::into_error)?
@@ -82,7 +128,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
         };
         rounds.extend_from_slice(reply.rounds());
         // There is no tool here but ours, so the model made this one up, and is told so.
-        let Some(call) = reply.calls().first() else { break reply };
+        let Some(call) = reply.calls().first() else { return Ok((reply, rounds)) };
         if rounds.len() >= args.max_rounds {
             let problem = format!("the model called `{}`, which it wasn't offered", call.name);
             return Err(Error::new(ErrorCode::RoundsExceeded, problem));
@@ -95,26 +141,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
         }
         rounds.last_mut().into_iter().for_each(|round| round.answered.extend_from_slice(&answered));
         request = reply.into_request(results)?;
-    };
-    if context.json {
-        output::json(&json!({
-            "text": reply.text(),
-            "rounds": rounds.len(),
-            "steps": rounds.iter().map(step).collect::<Value>(),
-            "cut_off": reply.is_cut_off(),
-            "scripted": model.is_scripted(),
-        }));
-    } else {
-        if !args.stream {
-            rounds.iter().for_each(|round| show_calls(&round.answered));
-            output::line(safe(reply.text()));
-        }
-        output::note(summary(&rounds));
     }
-    if reply.is_cut_off() {
-        output::warn(&Diagnostic::warning("cut_off", "the model was stopped before it finished"));
-    }
-    Ok(())
 }
 
 async fn stream(agent: &Middleware, model: &Model, request: Value, show: bool) -> Result<Reply> {

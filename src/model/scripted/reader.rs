@@ -1,4 +1,4 @@
-//! A scripted user of skills. It goes by word overlap, and knows only the prompt and the results
+//! A scripted user of skills. It goes by word overlap, and knows only the prompt, the notes and the results
 //! that it is sent, in their default wording.
 
 use std::collections::HashSet;
@@ -7,22 +7,24 @@ use rust_stemmers::{Algorithm, Stemmer};
 use serde_json::json;
 
 use super::{Seen, Turn};
+use crate::delivery::user_text;
 
 const LOAD: &str = "load_skill_reference";
 const SEARCH: &str = "search_skills";
 const READ: &str = "read_resource";
 
 pub(super) fn decide(seen: &Seen) -> Turn {
-    let asked = seen.user.last().map_or("", String::as_str);
+    let mut said = seen.user.iter().rev().map(|text| user_text(text));
+    let asked = said.find(|text| !text.is_empty()).unwrap_or_default();
+    let told = [std::slice::from_ref(&seen.system), &seen.user].concat().join("\n");
     let task = HashSet::from_iter(words(asked));
     let answered = |tool| seen.this_turn().iter().rfind(|(call, _)| call.name == tool);
     let offers = |tool| seen.tools.iter().any(|offered| offered == tool);
 
     let Some((load, skill)) = answered(LOAD) else {
         let found = answered(SEARCH).map(|(_, found)| found.text.as_str());
-        let listing = [entries(&seen.system), entries(found.unwrap_or_default())].concat();
-        let Some(line) = closest(&task, [instructions(&seen.system), listing.clone()].concat())
-        else {
+        let listing = [entries(&told), entries(found.unwrap_or_default())].concat();
+        let Some(line) = closest(&task, [instructions(&told), listing.clone()].concat()) else {
             return match found.is_none() && offers(SEARCH) {
                 true => Turn::call(SEARCH, json!({"queries": [asked]})),
                 false => answer("No skill shares a word with this task.".into()),

@@ -6,14 +6,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use super::calls::Answer;
-use super::deliver::Admitted;
-use super::{Toolkit, Trigger};
-use crate::delivery::{LoadArguments, Prompt, ReadArguments, Tool};
+use crate::delivery::{Held, LoadArguments, Prompt, ReadArguments, Tool};
 use crate::error::{ErrorCode, Result};
+use crate::offer::{Answer, Named, Trigger};
 use crate::session::Skill;
 use crate::sync::lock;
 use crate::tool::{ToolCall, ToolResult, ToolSpec};
+use crate::toolkit::Toolkit;
 
 /// How many versions of one skill stay readable.
 const KEPT: usize = 4;
@@ -64,21 +63,21 @@ pub(crate) struct Served {
 
 impl Served {
     pub(crate) fn instructions(&self) -> String {
-        self.toolkit.agent.say(Prompt::McpInstructions, &[])
+        self.toolkit.offer.say(Prompt::McpInstructions, &[])
     }
 
     /// The tools, the first with the prompt block in its description.
     pub(crate) async fn tools(&self) -> Result<Vec<ToolSpec>> {
-        let Toolkit { agent, layout, .. } = &self.toolkit;
-        if layout.prompt.is_empty() {
+        let toolkit = &self.toolkit;
+        if toolkit.system_prompt().is_empty() {
             return Ok(Vec::new());
         }
-        for (member, _) in &layout.inlined {
-            self.keep(*member, &agent.activate(*member).await?);
+        for named in &toolkit.opening.inlined {
+            self.keep(named);
         }
-        let mut load = agent.selection.renderer.spec(Tool::Load).clone();
-        load.description.extend(["\n\n", &layout.prompt]);
-        let others = layout.tools.iter().filter(|spec| spec.name != load.name).cloned();
+        let mut load = toolkit.offer.selection.renderer.spec(Tool::Load).clone();
+        load.description.extend(["\n\n", toolkit.system_prompt()]);
+        let others = toolkit.tools().iter().filter(|spec| spec.name != load.name).cloned();
         Ok([load.clone()].into_iter().chain(others).collect())
     }
 
@@ -88,48 +87,59 @@ impl Served {
             Ok(Tool::Read) => self.read(call).await,
             _ => return self.toolkit.call(call).await,
         };
-        outcome.unwrap_or_else(|text| call.error(text))
+        outcome.unwrap_or_else(|failure| call.error(failure.text))
     }
 
     /// An eager skill is sent too, since the host may have cut the description that held it.
     async fn load(&self, call: &ToolCall) -> Answer<ToolResult> {
-        let agent = &self.toolkit.agent;
-        let LoadArguments { name } = agent.arguments(Tool::Load, call)?;
-        let admitted = agent.find(self.split(&name).0, Trigger::Load).await?;
-        let mut text = agent.frame(&admitted);
-        let tag = self.keep(admitted.member, &admitted.skill);
-        if let Some(tag) = tag.filter(|_| admitted.skill.resources().next().is_some()) {
-            let name = format!("{}@{tag}", self.id(admitted.member));
-            text.extend(["\n", &agent.say(Prompt::Version, &[("name", &name)])]);
+        let (toolkit, mut call) = (&self.toolkit, call.clone());
+        let Ok(LoadArguments { name }) = toolkit.offer.arguments(Tool::Load, &call) else {
+            return Ok(toolkit.call(&call).await);
+        };
+        let name = self.split(&name).0;
+        call.arguments = serde_json::json!({ "name": name });
+        let mut result = toolkit.answer(&call, &Held::default()).await;
+        if let Some(named) = toolkit.own_version(name).filter(|_| !result.is_error)
+            && let Some(tag) = self.keep(&named)
+            && named.skill.resources().next().is_some()
+        {
+            let name = format!("{}@{tag}", named.name);
+            result.text.extend(["\n", &toolkit.offer.say(Prompt::Version, &[("name", &name)])]);
         }
-        agent.announce(&admitted.skill, Trigger::Load, None, &text).await;
-        Ok(call.result(text))
+        Ok(result)
     }
 
+    /// Puts this request's conversation on the version that the call names.
     async fn read(&self, call: &ToolCall) -> Answer<ToolResult> {
-        let agent = &self.toolkit.agent;
-        let arguments: ReadArguments = agent.arguments(Tool::Read, call)?;
-        let (name, tag) = self.split(&arguments.skill);
-        let current = agent.find(name, Trigger::Read).await?;
-        let id = self.id(current.member);
-        let unknown = || agent.say(Prompt::UnknownVersion, &[("name", id)]);
-        // The load may have gone to another replica, or come before a restart.
-        if tag.is_none() && self.versions.as_ref().is_some_and(|kept| !kept.has(id)) {
-            return Err(unknown());
+        let (toolkit, mut call) = (&self.toolkit, call.clone());
+        if let Some(kept) = &self.versions
+            && let Ok(ReadArguments { skill, .. }) = toolkit.offer.arguments(Tool::Read, &call)
+        {
+            let (name, tag) = self.split(&skill);
+            let current = toolkit.find(name, Trigger::Read).await?.named;
+            let id = current.name.clone();
+            let unknown = || toolkit.offer.fail(Prompt::UnknownVersion, &[("name", &id)]);
+            // The load may have gone to another replica, or come before a restart.
+            if tag.is_none() && !kept.has(&id) {
+                return Err(unknown());
+            }
+            let named = self.rewind(current, tag).ok_or_else(unknown)?;
+            toolkit.conversation().load(named);
+            call.arguments["skill"] = name.into();
         }
-        agent.read_from(&self.rewind(current, tag).ok_or_else(unknown)?, call, arguments).await
+        Ok(toolkit.call(&call).await)
     }
 
     /// The ids of the skills that the model may know of.
     pub(crate) fn ids(&self) -> impl Iterator<Item = &str> {
-        self.toolkit.agent.selection.visible().map(|(_, member)| member.id.as_str())
+        self.toolkit.offer.selection.visible().map(|(_, member)| &*member.name)
     }
 
     /// The current version of a skill, and the tag to ask for it again by, if one is needed.
     pub(crate) async fn latest(&self, id: &str) -> Result<(Skill, Option<String>)> {
-        let Admitted { member, skill, .. } = self.admit(id).await?;
-        let tag = self.keep(member, &skill);
-        Ok((skill, tag))
+        let named = self.admit(id).await?;
+        let tag = self.keep(&named);
+        Ok((named.skill, tag))
     }
 
     /// A version that was handed out earlier.
@@ -141,35 +151,32 @@ impl Served {
         Ok(self.rewind(self.admit(id).await?, tag).ok_or_else(superseded)?.skill)
     }
 
-    async fn admit(&self, id: &str) -> Result<Admitted> {
-        let agent = &self.toolkit.agent;
-        let is_it = |at: &usize| self.id(*at) == id && !agent.selection.members[*at].entry.hidden;
+    async fn admit(&self, id: &str) -> Result<Named> {
+        let offer = &self.toolkit.offer;
         let unknown = || ErrorCode::SkillNotFound.error(format!("there is no skill {id:.80?}"));
-        let member = agent.selection.position(id).filter(is_it).ok_or_else(unknown)?;
-        agent.admit(member, Trigger::Read).await
+        let member = offer.selection.exactly(id).filter(|it| !offer.selection[*it].entry.hidden);
+        Ok(offer.admit_member(member.ok_or_else(unknown)?, Trigger::Read).await?.named)
     }
 
     /// Goes by way of the current version, so that withdrawing a skill ends its older ones too.
-    fn rewind(&self, mut current: Admitted, wanted: Option<&str>) -> Option<Admitted> {
+    fn rewind(&self, mut current: Named, wanted: Option<&str>) -> Option<Named> {
         match &self.versions {
             Some(kept) => {
-                current.skill = kept.find(self.id(current.member), wanted, &current.skill)?;
+                current.skill = kept.find(&current.name, wanted, &current.skill)?;
                 Some(current)
             }
             None => wanted.is_none_or(|wanted| tag(&current.skill) == wanted).then_some(current),
         }
     }
 
-    fn keep(&self, member: usize, skill: &Skill) -> Option<String> {
-        Some(self.versions.as_ref()?.keep(self.id(member), skill))
+    fn keep(&self, Named { name, skill }: &Named) -> Option<String> {
+        Some(self.versions.as_ref()?.keep(name, skill))
     }
 
     fn split<'a>(&self, name: &'a str) -> (&'a str, Option<&'a str>) {
-        let tagged = name.split_once('@').filter(|_| self.versions.is_some());
-        tagged.map_or((name, None), |(name, tag)| (name, Some(tag)))
-    }
-
-    fn id(&self, member: usize) -> &str {
-        &self.toolkit.agent.selection.members[member].id
+        match name.split_once('@') {
+            Some((name, tag)) if self.versions.is_some() => (name, Some(tag)),
+            _ => (name, None),
+        }
     }
 }

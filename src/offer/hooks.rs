@@ -70,8 +70,10 @@ pub struct Event<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Trigger {
-    /// The plan put it in the prompt.
+    /// The operator's eager list put it in the prompt.
     Eager,
+    /// `eager: auto` guessed that a message needs it.
+    Auto,
     /// The model loaded it.
     Load,
     /// The model read one of its files.
@@ -80,4 +82,6 @@ pub enum Trigger {
     Invoke,
     /// It was restored after compaction.
     Restore,
+    /// The host moved the conversation to a new version of it.
+    Update,
 }

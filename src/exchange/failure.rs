@@ -25,7 +25,7 @@ pub enum Cause<E> {
 }
 
 impl<E> RunError<E> {
-    pub(super) fn new(cause: Cause<E>, request: Arc<Value>, rounds: Vec<Round>) -> Self {
+    pub(crate) fn new(cause: Cause<E>, request: Arc<Value>, rounds: Vec<Round>) -> Self {
         Self { cause, request, rounds }
     }
 

@@ -1,8 +1,7 @@
 //! `read_resource`: text in pages that together are the whole file, and a description of the rest.
 
-use super::calls::{Answer, quote};
-use super::deliver::Admitted;
-use super::{Offer, Trigger};
+use super::failure::Failure;
+use super::{Admitted, Answer, Offer, Trigger, quote};
 use crate::delivery::{Prompt, ReadArguments};
 use crate::skill::{Bundle, Digest, File, ResourcePath};
 use crate::suggest;
@@ -13,21 +12,13 @@ use crate::tool::{Media, ToolCall, ToolResult};
 struct Page(usize);
 
 impl Offer {
-    pub(super) async fn read(
+    pub(crate) async fn read(
         &self,
-        call: &ToolCall,
-        arguments: ReadArguments,
-    ) -> Answer<ToolResult> {
-        self.read_from(&self.find(&arguments.skill, Trigger::Read).await?, call, arguments).await
-    }
-
-    pub(super) async fn read_from(
-        &self,
-        admitted: &Admitted,
+        Admitted { named, .. }: &Admitted,
         call: &ToolCall,
         ReadArguments { path, offset, .. }: ReadArguments,
     ) -> Answer<ToolResult> {
-        let (id, bundle) = (&self.selection.members[admitted.member].id, admitted.skill.bundle());
+        let (id, bundle) = (&named.name, named.skill.bundle());
 
         // A path that looks like one of our tags was shown to the model escaped.
         let find = |path: &str| bundle.get(&ResourcePath::parse(path).ok()?);
@@ -44,7 +35,7 @@ impl Offer {
                     .await?
             }
         };
-        self.announce(&admitted.skill, Trigger::Read, Some(&path), &result.text).await;
+        self.announce(&named.skill, Trigger::Read, Some(&path), &result.text).await;
         Ok(result)
     }
 
@@ -60,7 +51,7 @@ impl Offer {
             return Ok(call.result(self.say(Prompt::EmptyFile, &[])));
         }
         let rest = text.get(offset..).filter(|rest| !rest.is_empty()).ok_or_else(|| {
-            self.say(Prompt::BadOffset, &[("offset", &offset.to_string()), ("path", &quote(path))])
+            self.fail(Prompt::BadOffset, &[("offset", &offset.to_string()), ("path", &quote(path))])
         })?;
         let length = self.page_length(bundle, (path, offset), rest).await;
         let mut result = call.result(&rest[..length]);
@@ -72,7 +63,12 @@ impl Offer {
     }
 
     /// The length of the page that `rest` begins with, found once for all sessions.
-    async fn page_length(&self, bundle: &Bundle, place: (&str, usize), rest: &str) -> usize {
+    async fn page_length(
+        &self,
+        bundle: &Bundle,
+        (path, offset): (&str, usize),
+        rest: &str,
+    ) -> usize {
         let meter = &self.selection.meter;
         let limit = meter.limit(self.selection.settings.page_tokens()).max(1);
         if rest.len() <= limit {
@@ -83,7 +79,13 @@ impl Offer {
             let meter = meter.clone();
             blocking(move || Ok(Page(meter.page(&window, limit)))).await
         };
-        let key = Digest::of(format!("{:?}", (meter.counter.name(), limit, place)));
+        let (limit_key, offset_key) = (limit.to_le_bytes(), offset.to_le_bytes());
+        let key = Digest::of_parts([
+            meter.counter.name().as_bytes(),
+            &limit_key,
+            path.as_bytes(),
+            &offset_key,
+        ]);
         bundle.memo.get(key, measure).await.map_or(rest.ceil_char_boundary(limit), |page| page.0)
     }
 
@@ -95,14 +97,14 @@ impl Offer {
         ToolResult { media, ..call.result(self.say(Prompt::BinaryFile, &values)) }
     }
 
-    fn no_such_file(&self, id: &str, bundle: &Bundle, path: &str) -> String {
+    fn no_such_file(&self, id: &str, bundle: &Bundle, path: &str) -> Failure {
         match suggest::nearest(path, bundle.resources().map(|resource| resource.path), 20) {
-            paths if paths.is_empty() => self.say(Prompt::NoFiles, &[("name", id)]),
+            paths if paths.is_empty() => self.fail(Prompt::NoFiles, &[("name", id)]),
             paths => {
                 let paths = paths.join("\n");
                 let paths = self.selection.renderer.escape(&paths);
                 let values = [("name", id), ("path", &quote(path)), ("paths", &paths)];
-                self.say(Prompt::UnknownFile, &values)
+                self.fail(Prompt::UnknownFile, &values)
             }
         }
     }

@@ -6,25 +6,32 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::exchange::Ending;
+use super::Wire;
 use crate::error::Result;
-use crate::provider::{Api, Hints, Stop, Usage};
+use crate::provider::{Reading, Stop, Usage};
 use crate::tool::{ToolCall, ToolResult};
 
 /// The model's answer, or its calls of your tools.
 #[derive(Clone)]
 pub struct Reply {
-    pub(super) api: Api,
-    pub(super) hints: Arc<Hints>,
+    pub(super) wire: Wire,
     pub(super) request: Arc<Value>,
     pub(super) rounds: Vec<Round>,
     pub(super) ending: Ending,
 }
 
+/// The response that goes to the host.
+#[derive(Clone)]
+pub(super) struct Ending {
+    pub response: Value,
+    pub reading: Reading,
+    pub host_calls: Vec<ToolCall>,
+}
+
 impl Reply {
     /// What the model said in its last turn.
     pub fn text(&self) -> String {
-        self.ending.turn.text.clone()
+        self.ending.reading.text.clone()
     }
 
     /// The calls that await a result from you. Skill calls in the same turn are already answered.
@@ -36,7 +43,7 @@ impl Reply {
     /// be incomplete, so none is run or listed, and [`into_request`](Self::into_request) leaves
     /// out a turn that has any.
     pub fn is_cut_off(&self) -> bool {
-        matches!(self.ending.turn.stop, Stop::CutOff | Stop::CutOffInCall)
+        matches!(self.ending.reading.stop, Stop::CutOff | Stop::CutOffInCall)
     }
 
     /// The provider's last response, untouched.
@@ -60,13 +67,13 @@ impl Reply {
         let theirs: Vec<_> = results.into_iter().collect();
         let ours = self.rounds.last().into_iter().flat_map(Round::results);
         let mut request = Arc::unwrap_or_clone(self.request);
-        let Ending { response, turn, .. } = self.ending;
-        self.api.extend(
+        let Ending { response, reading, .. } = self.ending;
+        self.wire.api.extend(
             &mut request,
             response,
-            &turn,
+            &reading,
             ours.chain(&theirs).collect(),
-            &self.hints,
+            &self.wire.hints,
         )?;
         Ok(request)
     }
@@ -76,7 +83,7 @@ impl Reply {
 impl fmt::Debug for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reply")
-            .field("text", &self.ending.turn.text)
+            .field("text", &self.ending.reading.text)
             .field("calls", &self.calls())
             .field("rounds", &self.rounds.len())
             .finish_non_exhaustive()
@@ -97,4 +104,23 @@ impl Round {
     pub(super) fn results(&self) -> impl Iterator<Item = &ToolResult> {
         self.answered.iter().map(|(_, result)| result)
     }
+}
+
+/// What [`Middleware::stream`](crate::Middleware::stream) yields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum StreamEvent {
+    /// More of what the model says, in whichever round. Reasoning isn't included.
+    Text(String),
+    /// Each of the provider's own events, known to us or not, ahead of any text taken from it.
+    Native {
+        /// The event's name on the wire, or `""` if it has none.
+        name: String,
+        /// Its JSON. On Converse that is `{name: payload}`; data that isn't JSON is a string.
+        data: Value,
+    },
+    /// A model request is complete, and its skill calls are answered.
+    Round(Round),
+    /// The last event: the reply that [`Middleware::run`](crate::Middleware::run) would have returned.
+    Done(Box<Reply>),
 }

@@ -1,0 +1,133 @@
+//! A conversation or a lock, written down.
+//!
+//! A conversation's prompt and tools are stored as they were sent, not planned again: a later
+//! release of this crate, or an edited config, mustn't change its prefix. Only bodies are left out,
+//! since their digests bring them back. Nothing in it depends on the size of the catalog.
+
+use std::sync::Arc;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+use super::format_1;
+use crate::delivery::{Kind, Tool};
+use crate::error::{Error, ErrorCode, Result};
+use crate::session::{Lock, Pinned};
+use crate::skill::Digest;
+use crate::tool::ToolSpec;
+
+const FORMAT: u64 = 2;
+
+/// A conversation from [`Toolkit::snapshot`](crate::Toolkit::snapshot), to
+/// [`resume`](crate::ToolkitBuilder::resume), or the releases from
+/// [`Toolkit::lock`](crate::Toolkit::lock), to start [`locked`](crate::ToolkitBuilder::locked)
+/// conversations on. It holds no credentials, skill bodies or messages.
+///
+/// It is JSON, or part of a value of yours through serde, in any self-describing format.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub(crate) stored: Arc<Stored>,
+    /// Of the lock, so that sessions reopened on the same one share a catalog.
+    pub(crate) lock_key: Digest,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Stored {
+    #[serde(flatten)]
+    pub lock: Option<Arc<Lock>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<Written>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Written {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Arc<str>>,
+    /// Whether it began under a lock, which its other skills must still come from.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub locked: bool,
+    pub prompt: Vec<Piece>,
+    pub prompt_digest: Digest,
+    pub stable_bytes: usize,
+    pub tools: Vec<(Tool, ToolSpec)>,
+    pub takes_notes: bool,
+    pub has_notes: bool,
+    /// The latest last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub loaded: Vec<Pinned>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub read: Vec<Pinned>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub superseded: Vec<Arc<str>>,
+    /// The skills that were told of in each way, with a space between their names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub appended: Vec<(Kind, String)>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Piece {
+    Text(String),
+    /// The instructions of this skill.
+    Body(Pinned),
+}
+
+impl Snapshot {
+    pub(crate) fn new(stored: Stored) -> Self {
+        let lock_key = Digest::of(serde_json::to_vec(&stored.lock).unwrap_or_default());
+        Self { stored: Arc::new(stored), lock_key }
+    }
+
+    /// The snapshot as JSON, in a format that every later release reads.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    /// Reads what [`to_json`](Self::to_json) wrote, in this release or an earlier one.
+    pub fn from_json(json: &str) -> Result<Self> {
+        let json = json.trim_start_matches('\u{feff}');
+        Self::from_value(serde_json::from_str(json).map_err(damaged)?)
+    }
+
+    fn from_value(value: Value) -> Result<Self> {
+        let stored = match value["skillbelt_snapshot"].as_u64() {
+            Some(1) => format_1::read(value)?,
+            // A flattened option would take a damaged lock for none.
+            Some(FORMAT) if value.get("conversation").is_none() => {
+                let lock = Lock::deserialize(value).map_err(damaged)?;
+                Stored { lock: Some(Arc::new(lock)), conversation: None }
+            }
+            Some(FORMAT) => Stored::deserialize(value).map_err(damaged)?,
+            Some(later) => {
+                let message =
+                    format!("the snapshot has format {later}; this release reads up to {FORMAT}");
+                return Err(ErrorCode::UnsupportedSchema.error(message));
+            }
+            None => return Err(damaged("it has no `skillbelt_snapshot`")),
+        };
+        Ok(Self::new(stored))
+    }
+}
+
+impl Serialize for Snapshot {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Marked<'a> {
+            skillbelt_snapshot: u64,
+            #[serde(flatten)]
+            stored: &'a Stored,
+        }
+        Marked { skillbelt_snapshot: FORMAT, stored: &self.stored }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Snapshot {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_value(Value::deserialize(deserializer)?).map_err(D::Error::custom)
+    }
+}
+
+pub(super) fn damaged(why: impl std::fmt::Display) -> Error {
+    ErrorCode::ConfigurationInvalid.error(format_args!("this is not a whole snapshot: {why}"))
+}
