@@ -15,15 +15,16 @@ static TABLE: LazyLock<Vec<ModelFamily>> = LazyLock::new(|| {
     let row = |names: &str| ModelFamily::new(names.split_whitespace());
     vec![
         // Claude's tokenizer changed with 4.7, and a Claude that isn't listed counts as current.
-        row("*claude-4.7+ *claude-opus-4.7+ *claude-sonnet-4.7+ *claude-haiku-4.7+").margin(80),
-        row("*claude-4 *claude-opus-4 *claude-sonnet-4 *claude-haiku-4").margin(35),
-        row("*claude-instant *claude-v2 *claude-2").margin(35).cache_markers([]).images(false),
+        // The margins lie above the most that real listings count: 1.80 and 1.47 times ours.
+        row("*claude-4.7+ *claude-opus-4.7+ *claude-sonnet-4.7+ *claude-haiku-4.7+").margin(90),
+        row("*claude-4 *claude-opus-4 *claude-sonnet-4 *claude-haiku-4").margin(50),
+        row("*claude-instant *claude-v2 *claude-2").margin(50).cache_markers([]).images(false),
         row("*claude-3-haiku *claude-3-sonnet *claude-3-opus *claude-3-5-sonnet").cache_markers([]),
         row("*claude-3-5-haiku").images(false),
-        row("*claude-3").margin(35),
+        row("*claude-3").margin(50),
         // OpenRouter's spelling. Other servers of Chat Completions may refuse the marker.
         row("*anthropic/claude").cache_markers([CacheControl]),
-        row("*claude").margin(80).cache_markers([CachePoint]).images(true).pdfs(true),
+        row("*claude").margin(90).cache_markers([CachePoint]).images(true).pdfs(true),
         row("*claude *amazon.nova").error_status(true).text_after_results(true),
         row("*mistral *ministral *magistral *devstral *codestral").text_after_results(false),
         row("*amazon.nova-micro").images(false),
@@ -137,29 +138,30 @@ pub(crate) fn margin(own: &[ModelFamily], model: &str) -> usize {
 }
 
 fn matches(pattern: &str, model: &str) -> bool {
-    match pattern.strip_prefix('*') {
-        Some(pattern) => (0..=model.len()).any(|at| starts(pattern, &model.as_bytes()[at..])),
-        None => {
-            let bare = model.rsplit('/').next().unwrap_or(model);
-            starts(pattern, model.as_bytes()) || starts(pattern, bare.as_bytes())
-        }
-    }
-}
-
-fn starts(pattern: &str, name: &[u8]) -> bool {
+    let (is_anywhere, pattern) = match pattern.strip_prefix('*') {
+        Some(rest) => (true, rest),
+        None => (false, pattern),
+    };
     let stem = match pattern.strip_suffix('+') {
         Some(rest) => rest.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'),
         None => pattern,
     };
-    name.split_at_checked(stem.len()).is_some_and(|(start, rest)| {
-        start.eq_ignore_ascii_case(stem.as_bytes())
-            && (stem == pattern || version(rest) >= version(&pattern.as_bytes()[stem.len()..]))
-    })
+    let since = version(&pattern[stem.len()..]);
+    let is_at = |at: usize| {
+        let end = at + stem.len();
+        model.as_bytes().get(at..end).is_some_and(|it| it.eq_ignore_ascii_case(stem.as_bytes()))
+            && (since.is_none() || model.get(end..).and_then(version) >= since)
+    };
+    if is_anywhere {
+        (0..=model.len().saturating_sub(stem.len())).any(is_at)
+    } else {
+        is_at(0) || model.rfind('/').is_some_and(|slash| is_at(slash + 1))
+    }
 }
 
 /// `(4, 6)` for `4.6-sol` or `4-6`, and `(4, 0)` for `4-20250514`, which ends in a date.
-fn version(text: &[u8]) -> Option<(u32, u32)> {
-    let mut numbers = str::from_utf8(text).ok()?.split(|c: char| !c.is_ascii_digit());
+fn version(text: &str) -> Option<(u32, u32)> {
+    let mut numbers = text.split(|c: char| !c.is_ascii_digit());
     let major = numbers.next()?.parse().ok()?;
     let minor = numbers.next().filter(|digits| digits.len() <= 2);
     Some((major, minor.and_then(|digits| digits.parse().ok()).unwrap_or(0)))

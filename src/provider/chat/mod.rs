@@ -23,12 +23,10 @@ pub(super) struct Chat;
 impl Dialect for Chat {
     /// Joins the host's system message, since many chat templates take only one.
     fn add_prompt(&self, request: &mut Value, blocks: Blocks, model: &Traits) -> Result<()> {
-        let is_claude = model.cache_markers().contains(&CacheMarker::CacheControl);
-        let is_marked = model.takes(if is_claude {
-            CacheMarker::CacheControl
-        } else {
-            CacheMarker::Breakpoint
-        });
+        let markers = model.cache_markers();
+        let is_claude = markers.contains(&CacheMarker::CacheControl);
+        let is_taken = is_claude || markers.contains(&CacheMarker::Breakpoint);
+        let is_marked = model.hints.caching.unwrap_or(is_taken);
         let messages = list(request, "messages")?;
         let leading = leading_instructions(messages);
         if leading == 0 {
@@ -131,9 +129,8 @@ impl Dialect for Chat {
             _ => {}
         }
         // A message with nothing in it is refused when it comes back.
-        if !results.is_empty()
-            || ["content", "refusal", "audio"].iter().any(|key| !message[key].is_null())
-        {
+        let has = |key: &&str| !message[key].is_null() && message[key] != "";
+        if !results.is_empty() || ["content", "refusal", "audio"].iter().any(has) {
             messages.push(message);
         }
         messages.extend(results.iter().map(|result| {

@@ -64,7 +64,7 @@ async fn the_margin_is_that_of_the_models_family() {
     let unknown = ["llama3", "gpt-4", "qwen-gpt-5-distill", ""];
     let earlier = ["claude-haiku-4-5", "claude-sonnet-4-20250514", "anthropic/claude-3.7-sonnet"];
     let current = ["us.anthropic.claude-opus-4-7", "anthropic/claude-opus-4.8", "Claude-Next-9"];
-    let families = [(&exact[..], 1000), (&unknown, 800), (&earlier, 740), (&current, 555)];
+    let families = [(&exact[..], 1000), (&unknown, 800), (&earlier, 666), (&current, 526)];
     for (model, limit) in
         families.iter().flat_map(|(models, limit)| models.iter().map(|model| (*model, *limit)))
     {

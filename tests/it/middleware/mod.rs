@@ -4,6 +4,7 @@ mod caching;
 mod conformance;
 mod layer;
 mod live;
+mod recordings;
 mod requests;
 mod scripted;
 mod sdk;

@@ -137,3 +137,9 @@ async fn usage_is_whole_wherever_a_server_puts_it() {
         assert_eq!(counts(&streamed(Api::OpenAiChat, [chunk]).await), expected);
     }
 }
+
+#[tokio::test]
+async fn a_turn_with_nothing_but_reasoning_does_not_go_back() {
+    let (_, sent) = round([json!({"content": "", "reasoning_content": "So"})]).await;
+    assert!(sent.is_empty());
+}
