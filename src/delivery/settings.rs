@@ -85,9 +85,12 @@ impl Settings {
         Meter { counter, margin: self.stated_margin().unwrap_or_else(|| self.assumed_margin()) }
     }
 
-    /// The margin to plan with for a request to `model`, unless it is the present one.
-    pub(super) fn margin_for(&self, families: &[ModelFamily], model: &str) -> Option<usize> {
-        if model.is_empty() || self.stated_margin().is_some() {
+    /// The margin to plan with for a request to `requested`, unless it is the present one. A model
+    /// that the policy names goes first.
+    pub(super) fn margin_for(&self, families: &[ModelFamily], requested: &str) -> Option<usize> {
+        let is_settled = self.model.is_some() && families.is_empty();
+        let model = self.model.as_deref().unwrap_or(requested);
+        if is_settled || model.is_empty() || self.stated_margin().is_some() {
             return None;
         }
         let wanted = margin(families, model);
@@ -95,15 +98,12 @@ impl Settings {
     }
 
     fn stated_margin(&self) -> Option<usize> {
-        match (self.margin, &self.counter, &self.model) {
-            (Some(percent), ..) => Some(percent),
-            (None, Some(_), _) => Some(0),
-            (None, None, model) => model.as_deref().map(|model| margin(&[], model)),
-        }
+        self.margin.or(self.counter.as_ref().map(|_| 0))
     }
 
     fn assumed_margin(&self) -> usize {
-        self.request_margin.unwrap_or_else(|| margin(&[], ""))
+        self.request_margin
+            .unwrap_or_else(|| margin(&[], self.model.as_deref().unwrap_or_default()))
     }
 
     pub(crate) fn page_tokens(&self) -> usize {

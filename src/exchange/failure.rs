@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::Round;
 use crate::error::Error;
+use crate::provider::explain;
 
 /// Why a run failed, and how far it got. `E` is the error of your `send`.
 pub struct RunError<E> {
@@ -56,15 +57,23 @@ impl RunError<Error> {
     /// The error itself, for a `send` that fails with this crate's errors too.
     pub fn into_error(self) -> Error {
         let (Cause::Send(error) | Cause::Skills(error)) = self.cause;
-        error
+        match explain(&error.to_string()) {
+            Some(advice) => error.and(format_args!("; {advice}")),
+            None => error,
+        }
     }
 }
 
+/// Adds what to do, where the error quotes a server's refusal that skills can cause.
 impl<E: fmt::Display> fmt::Display for RunError<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.cause {
-            Cause::Send(error) => error.fmt(f),
-            Cause::Skills(error) => error.fmt(f),
+        let message = match &self.cause {
+            Cause::Send(error) => error.to_string(),
+            Cause::Skills(error) => error.to_string(),
+        };
+        match explain(&message) {
+            Some(advice) => write!(f, "{message}; {advice}"),
+            None => f.write_str(&message),
         }
     }
 }

@@ -39,9 +39,9 @@ impl Reply {
         &self.ending.host_calls
     }
 
-    /// Whether the token limit, a filter or a refusal stopped the model. Calls in such a turn may
-    /// be incomplete, so none is run or listed, and [`into_request`](Self::into_request) leaves
-    /// out a turn that has any.
+    /// Whether a limit, a filter, a refusal or any reason not known to mean finished stopped the
+    /// model. Calls in such a turn may be incomplete, so none is run or listed, and
+    /// [`into_request`](Self::into_request) leaves out a turn that has any.
     pub fn is_cut_off(&self) -> bool {
         matches!(self.ending.reading.stop, Stop::CutOff | Stop::CutOffInCall)
     }

@@ -227,10 +227,8 @@ impl Middleware {
     }
 
     async fn for_model(&self, toolkit: &Toolkit, request: &Value) -> Result<Option<Toolkit>> {
-        match self.wire.hints.model_name(request) {
-            Some(model) => toolkit.for_model(&self.wire.hints.families, model).await,
-            None => Ok(None),
-        }
+        let hints = &self.wire.hints;
+        toolkit.for_model(&hints.families, hints.model_name(request).unwrap_or_default()).await
     }
 
     fn append(&self, request: &mut Value, text: &str) -> Result<()> {

@@ -15,7 +15,7 @@ use super::scripted::ScriptedModel;
 use super::sender::Sender;
 use crate::error::Result;
 use crate::middleware::Middleware;
-use crate::provider::Api;
+use crate::provider::{Api, maker};
 use crate::toolkit::Toolkit;
 
 /// The model behind `skillbelt run` and the examples. It has no retries and no request signing,
@@ -126,12 +126,6 @@ impl Model {
             Backend::Real(sender) => sender.post(&self.name, &body, true).boxed(),
         }
     }
-}
-
-fn maker(name: &str) -> Option<Api> {
-    let makers =
-        [("claude-", Api::Anthropic), ("gpt-", Api::OpenAiResponses), ("gemini-", Api::Gemini)];
-    makers.into_iter().find_map(|(prefix, api)| name.starts_with(prefix).then_some(api))
 }
 
 impl From<ScriptedModel> for Model {

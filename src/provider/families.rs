@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use self::CacheMarker::{Breakpoint, CacheControl, CachePoint};
+use super::Api;
 
 /// For a model whose tokenizer we don't know.
 const DEFAULT_MARGIN: usize = 25;
@@ -38,6 +39,9 @@ static TABLE: LazyLock<Vec<ModelFamily>> = LazyLock::new(|| {
         // A name with `publishers/` is one on Vertex.
         row("*gemini-1 *gemini-2 *publishers/").server_tools_flag(false),
         row("*gemini-3+").images(true).pdfs(true),
+        ModelFamily { maker: Some(Api::Anthropic), ..row("claude-") },
+        ModelFamily { maker: Some(Api::OpenAiResponses), ..row("gpt-") },
+        ModelFamily { maker: Some(Api::Gemini), ..row("gemini-") },
     ]
 });
 
@@ -54,6 +58,8 @@ pub struct ModelFamily {
     pub(super) error_status: Option<bool>,
     pub(super) text_after_results: Option<bool>,
     pub(super) server_tools_flag: Option<bool>,
+    #[serde(skip)]
+    maker: Option<Api>,
 }
 
 /// A way to mark the end of a prefix for the prompt cache.
@@ -135,6 +141,12 @@ pub(super) fn look_up<'a, T>(
 /// How many percent more tokens than `o200k_base` a model may count. `""` is an unknown model.
 pub(crate) fn margin(own: &[ModelFamily], model: &str) -> usize {
     look_up(own, model, |row| row.margin).unwrap_or(DEFAULT_MARGIN)
+}
+
+/// The API of the model's maker, unless the name is a gateway's.
+#[cfg(any(feature = "server", feature = "testing"))]
+pub(crate) fn maker(model: &str) -> Option<Api> {
+    if model.contains('/') { None } else { look_up(&[], model, |row| row.maker) }
 }
 
 fn matches(pattern: &str, model: &str) -> bool {

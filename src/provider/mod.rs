@@ -21,6 +21,8 @@ mod transcript;
 pub use api::Api;
 pub use dialect::Usage;
 pub(crate) use dialect::{Blocks, Reading, Stop};
+#[cfg(any(feature = "server", feature = "testing"))]
+pub(crate) use families::maker;
 pub(crate) use families::margin;
 pub use families::{CacheMarker, ModelFamily};
 pub(crate) use hints::Hints;

@@ -3,6 +3,9 @@
 mod anthropic;
 mod chat;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use skillbelt::{Cause, ModelFamily};
+
 use super::requests::replay;
 use super::streaming::feed;
 use super::*;
@@ -51,6 +54,35 @@ async fn no_request_is_refused_for_its_models_name() {
         let case = Case::new(api).await;
         let sent = case.sent(merged(case.request(), fields)).await.unwrap();
         assert!(sent["tools"].to_string().contains(LOAD));
+    }
+}
+
+#[tokio::test]
+async fn a_refusal_that_skills_can_cause_is_explained() {
+    let case = Case::new(Api::OpenAiChat).await;
+    let said = "Function tools with reasoning_effort are not supported for gpt-5.6";
+    let fail = |text| case.agent.run(case.request(), move |_| ready(Err::<Value, _>(text)));
+    let error = fail(said).await.unwrap_err();
+    assert!(error.to_string().starts_with(&format!("{said}; skills add tools")), "{error}");
+    assert_eq!(error.cause(), &Cause::Send(said));
+    assert_eq!(fail("Overloaded").await.unwrap_err().to_string(), "Overloaded");
+
+    let body = |_| ready(Ok::<_, Error>(json!({"error": {"message": said}})));
+    let error = case.agent.run(case.request(), body).await.unwrap_err().into_error();
+    assert!(error.to_string().contains("use the Responses API"), "{error}");
+}
+
+#[tokio::test]
+async fn the_hosts_row_sets_the_margin_wherever_the_model_is_named() {
+    for (policy, fields) in
+        [(Policy::new(), json!({"model": "house"})), (Policy::new().model("house"), json!({}))]
+    {
+        let case = Case::new(Api::OpenAiChat).await;
+        let toolkit = case.tree.toolkit(policy.budget(1000)).await.unwrap();
+        let mut case = case.with(toolkit);
+        case.agent = case.agent.model_family(ModelFamily::new(["house"]).margin(100));
+        case.sent(merged(case.request(), fields)).await.unwrap();
+        assert_eq!(case.agent.toolkit().plan().await.unwrap().limit, Some(500));
     }
 }
 
@@ -115,10 +147,10 @@ async fn the_user_speaks_right_after_a_result_only_to_a_model_that_takes_it() {
         (Api::OpenAiChat, "mistral-small-latest", "system user assistant tool assistant user"),
         (Api::OpenAiChat, "gpt-4o", "system user assistant tool user"),
     ] {
-        let case = Case::new(api).await;
+        let mut case = Case::new(api).await;
+        case.agent = case.agent.model(model);
         let scripted = case.model([Turn::call("weather", json!({})), Turn::text("Sunny.")]);
-        let reply =
-            case.run(&scripted, merged(case.request_with_tool(), json!({"model": model}))).await;
+        let reply = case.run(&scripted, case.request_with_tool()).await;
         let result = reply.calls()[0].result("Sun.");
         let mut request = reply.into_request([result]).unwrap();
         case.agent.invoke(&mut request, "tone").await.unwrap();
@@ -131,7 +163,6 @@ async fn the_user_speaks_right_after_a_result_only_to_a_model_that_takes_it() {
 
 #[tokio::test]
 async fn an_image_that_would_break_claudes_limits_is_only_described() {
-    use base64::prelude::{BASE64_STANDARD, Engine};
     let large = [&PNG[..16], &2001_u32.to_be_bytes(), &PNG[20..]].concat();
     for api in [Api::Anthropic, Api::BedrockConverse] {
         for (held, count, ours, attached) in [
