@@ -153,7 +153,7 @@ fn read_policy(skills: &Node<'_>) -> Result<Policy> {
 }
 
 /// `[name@range]`, or `{ name: range }`.
-fn pins(node: &Node<'_>) -> Result<Vec<String>> {
+pub(super) fn pins(node: &Node<'_>) -> Result<Vec<String>> {
     if !node.value.is_object() {
         return node.list();
     }

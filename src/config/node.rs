@@ -39,6 +39,12 @@ impl Document {
         Ok(Arc::new(Self { file: file.to_owned(), text, value }))
     }
 
+    /// The same file as if it held `value`. Errors still name the lines that it has.
+    #[cfg(feature = "server")]
+    pub(super) fn saying(&self, value: Value) -> Arc<Self> {
+        Arc::new(Self { file: self.file.clone(), text: self.text.clone(), value })
+    }
+
     pub(super) fn root(self: &Arc<Self>) -> Node<'_> {
         Node { document: self, path: Vec::new(), value: &self.value }
     }

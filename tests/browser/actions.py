@@ -1,5 +1,7 @@
 """What a user does and sees, found by role and name."""
 
+from contextlib import contextmanager
+
 from playwright.sync_api import expect
 
 
@@ -29,10 +31,38 @@ def editor(page, path="SKILL.md"):
     return page.get_by_label(f"Text of {path}")
 
 
-def retype(page, old, new):
-    text = editor(page).input_value()
+def retype(page, old, new, path="SKILL.md"):
+    text = editor(page, path).input_value()
     assert old in text
-    editor(page).fill(text.replace(old, new))
+    editor(page, path).fill(text.replace(old, new))
+
+
+def open_file(page, path):
+    page.get_by_label("File", exact=True).select_option(path)
+    expect(editor(page, path)).to_be_visible()
+
+
+def add_file(page, path):
+    press(page, "Add file")
+    page.get_by_label("Path").fill(path)
+    press(page.get_by_role("dialog"), "Add")
+
+
+@contextmanager
+def held(page, path):
+    """Keeps the page's requests to an API path in flight until the block ends."""
+    routes = []
+    page.route(f"**/api/{path}", lambda route: routes.append(route))
+    yield
+    assert routes
+    for route in routes:
+        route.continue_()
+    page.unroute(f"**/api/{path}")
+
+
+def save(page, name):
+    press(page, "Save")
+    sees(page, f"Saved {name}")
 
 
 def choose(page, button, paths):

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 from pathlib import Path
 
@@ -36,8 +37,23 @@ class Studio:
         head = f"---\nname: {name}\ndescription: {description}\n---\n"
         return self.write(f"{folder}/SKILL.md", f"{head}\n{body}\n")
 
-    def publish(self, name, body="Text."):
-        self.cli("push", self.skill(f"drafts/{name}", body).parent, "--to", "default")
+    def publish(self, name, body="Text.", files=None, version=None):
+        shutil.rmtree(self.folder / "drafts" / name, ignore_errors=True)
+        manifest = self.skill(f"drafts/{name}", body)
+        if version:
+            metadata = f"---\nmetadata: {{ version: {version} }}\n"
+            manifest.write_text(manifest.read_text().replace("---\n", metadata, 1))
+        for path, content in (files or {}).items():
+            self.write(f"drafts/{name}/{path}", content)
+        self.cli("push", manifest.parent, "--to", "default")
+
+    def files(self, name):
+        """The current revision's files, without its SKILL.md."""
+        out = self.folder / "exported"
+        shutil.rmtree(out, ignore_errors=True)
+        self.cli("export", name, out)
+        found = (file for file in out.rglob("*") if file.is_file() and file.name != "SKILL.md")
+        return {file.name: file.read_bytes() for file in found}
 
     def instructions(self, name):
         return self.cli("show", name)["instructions"].strip()
@@ -115,6 +131,14 @@ def studio(tmp_path, browser):
         context.close()
     studio.stop()
     assert studio.faults == []
+
+
+@pytest.fixture
+def silent():
+    """A loopback socket that takes connections, and answers nothing unless the test does."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(20)
+        yield server
 
 
 @pytest.fixture

@@ -101,10 +101,11 @@ def test_an_agent_changed_in_the_file_is_not_overwritten_unasked(studio):
     studio.write("skillbelt.yaml", CONFIG + "      budget: 900\n")
     press(page, "Save")
     sees(page, "Someone changed this agent")
+    sees(page, "budget is now 900, which saving keeps")
     assert "eager" not in studio.config
     press(page, "Save over theirs")
     sees(page, "Saved support")
-    assert studio.config == CONFIG + "      eager: [tone]\n"
+    assert studio.config == CONFIG + "      budget: 900\n      eager: [tone]\n"
 
 
 def test_sources_are_checked_added_and_removed(studio):
@@ -142,3 +143,42 @@ def test_a_broken_config_is_explained_until_it_is_mended(studio):
     studio.write("skillbelt.yaml", "")
     press(page, "Try again")
     sees(page, "No agents yet")
+
+
+def test_a_demoted_skill_offers_the_budget_that_works(studio):
+    page = open_support(studio)
+    chip(page, "refunds", "Eager").click()
+    page.get_by_label("Budget in tokens").fill("600")
+    remedy = page.get_by_role("button", name="Set the budget to")
+    budget = remedy.text_content().split()[-1].replace(",", "")
+    sees(page, "now lazy")
+    remedy.click()
+    expect(page.locator("pre")).to_contain_text("Refunds take five days.")
+    expect(page.get_by_label("Budget in tokens")).to_have_value(budget)
+    expect(remedy).to_have_count(0)
+
+
+def test_a_cancelled_source_is_not_added_when_it_answers_later(studio, silent):
+    page = studio.open("sources")
+    press(page, "Add source")
+    page.get_by_label("Name").fill("slow")
+    page.get_by_label("Location").fill(f"http://127.0.0.1:{silent.getsockname()[1]}/")
+    page.keyboard.press("Enter")
+    sees(page, "Waiting for the source")
+    connection, _ = silent.accept()
+    with connection:
+        confirm(page, "Cancel")
+        # Studio hangs up on the source, so no answer can reach it.
+        connection.settimeout(5)
+        while connection.recv(4096):
+            pass
+    assert not (studio.folder / "skillbelt.yaml").exists()
+
+
+def test_the_default_source_is_not_healthy_while_its_library_is_down(studio):
+    studio.skill("skills/a")
+    studio.write(".skillbelt/library/index", "Damaged.")
+    page = studio.open()
+    sees(page, "This list leaves out part of default")
+    follow(page, "See Sources")
+    sees(page, "Partly unavailable")

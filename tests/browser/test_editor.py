@@ -1,7 +1,7 @@
 import re
 from urllib.parse import urlparse
 
-from actions import confirm, editor, follow, press, retype, sees
+from actions import add_file, confirm, editor, follow, held, open_file, press, retype, save, sees
 from playwright.sync_api import expect
 
 EDIT = "edit?at=default/notes"
@@ -48,50 +48,6 @@ def test_an_edit_keeps_line_ends_and_binary_files(studio):
     assert files == {"SKILL.md": text.replace("Old", "New").encode(), "logo.bin": b"\0\xff"}
 
 
-def race(studio, first_edit, second_edit):
-    studio.publish("notes", "One.\n\nTwo.\n\nThree.")
-    first, second = studio.open(EDIT), studio.open(EDIT)
-    retype(first, *first_edit)
-    retype(second, *second_edit)
-    press(first, "Save")
-    sees(first, "Saved notes")
-    press(second, "Save")
-    sees(second, "Someone else saved this skill")
-    expect(second.locator("ins")).to_have_text(f"+{first_edit[1]}")
-    press(second, "Merge their changes")
-    return second
-
-
-def test_two_people_s_edits_are_merged(studio):
-    page = race(studio, ("One.", "Theirs."), ("Three.", "Mine."))
-    sees(page, "Their changes are merged with yours")
-    press(page, "Save")
-    sees(page, "Saved notes")
-    assert studio.instructions("notes") == "Theirs.\n\nTwo.\n\nMine."
-
-
-def test_a_clash_keeps_both_texts_and_its_markers_are_never_saved(studio):
-    page = race(studio, ("Two.", "Theirs."), ("Two.", "Mine."))
-    sees(page, "You both changed the same lines")
-    press(page, "Save")
-    expect(page.get_by_role("alert")).to_contain_text("delete the markers")
-    editor(page).fill(re.sub(r"(?m)^[<=>]{7}.*\n", "", editor(page).input_value()))
-    press(page, "Save")
-    sees(page, "Saved notes")
-    assert studio.instructions("notes") == "One.\n\nMine.\nTheirs.\n\nThree."
-
-
-def test_an_edit_outlives_the_skill_s_deletion(studio):
-    studio.publish("notes", "Old.")
-    page = studio.open(EDIT)
-    retype(page, "Old.", "New.")
-    studio.cli("remove", "notes")
-    press(page, "Save")
-    press(page, "Restore it and save")
-    sees(page, "Saved notes")
-    assert studio.instructions("notes") == "New."
-
-
 def test_unsaved_text_survives_a_stray_click_and_a_restart(studio):
     studio.publish("notes", "Old.")
     page = studio.open(EDIT)
@@ -111,3 +67,54 @@ def test_unsaved_text_survives_a_stray_click_and_a_restart(studio):
     press(page, "Save")
     sees(page, "Saved notes")
     assert studio.instructions("notes") == "New."
+
+
+def test_a_new_file_s_path_is_held_to_the_rules_of_packing(studio):
+    studio.publish("notes", files={"references/a.md": "Kept."})
+    page = studio.open(EDIT)
+    for path, why in {
+        "references/": "is a folder",
+        "references": "both a file and a folder",
+        "config/prod.env": "private file",
+    }.items():
+        add_file(page, path)
+        expect(page.get_by_role("alert")).to_contain_text(why)
+        confirm(page, "Cancel")
+    add_file(page, "./references/a.md")
+    expect(editor(page, "references/a.md")).to_have_value("Kept.")
+    expect(editor(page, "references/a.md")).to_be_focused()
+
+
+def test_what_is_typed_during_a_save_stays_in_the_editor(studio):
+    page = studio.open("edit")
+    retype(page, "Write the instructions here.", "First.")
+    with held(page, "skill"):
+        press(page, "Save")
+        sees(page, "Waiting for the library")
+        retype(page, "First.", "Second.")
+    sees(page, "isn’t saved yet")
+    assert studio.instructions("my-skill").endswith("First.")
+    press(page, "Save")
+    expect(page.get_by_role("article")).to_contain_text("Second.")
+
+
+def test_removing_a_file_with_unsaved_text_asks_first(studio):
+    studio.publish("notes", files={"a.md": "Old."})
+    page = studio.open(EDIT)
+    open_file(page, "a.md")
+    retype(page, "Old.", "New.", "a.md")
+    press(page, "Remove file")
+    confirm(page, "Cancel")
+    expect(editor(page, "a.md")).to_have_value("New.")
+    press(page, "Remove file")
+    confirm(page, "Remove")
+    save(page, "notes")
+    assert studio.files("notes") == {}
+
+
+def test_a_saved_prerelease_is_not_shown_as_current(studio):
+    studio.publish("notes", "Old.", version="1.0.0")
+    page = studio.open(EDIT)
+    retype(page, "1.0.0", "2.0.0-rc.1")
+    save(page, "notes as a prerelease")
+    expect(page.locator(".menu [aria-current]")).to_contain_text("2.0.0-rc.1")

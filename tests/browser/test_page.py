@@ -18,9 +18,12 @@ def tour(studio, page):
     """Goes through the views, and yields the name of each once it is shown."""
     sees(page, "6 skills")
     yield "skills"
+    studio.skill("drafts/shipping", "Parcels leave weekly.")
+    studio.skill("drafts/tone-rules")
+    studio.write("drafts/broken/SKILL.md", "")
     press(page, "Upload")
     choose(page, "Choose a folder", studio.folder / "drafts")
-    sees(page, "Publish 1 skill")
+    sees(page, "Publish 2 skills")
     yield "upload"
     page.keyboard.press("Escape")
     follow(page, "Deleted")
@@ -52,8 +55,9 @@ def tour(studio, page):
     yield "sources"
     follow(page, "Agents")
     chip(page, "refund-policy", "Eager").click()
-    page.get_by_label("Budget in tokens").fill("600")
-    sees(page, "tokens of 600")
+    page.get_by_label("Budget in tokens").fill("400")
+    sees(page, "tokens of 400")
+    sees(page, "Set the budget to")
     yield "agents"
     press(page, "Discard")
     follow(page, "greeter")
@@ -65,6 +69,9 @@ def tour(studio, page):
     sees(page, "The answer and each tool call")
     yield "playground"
     send(page, "Who do I escalate a legal threat to?")
+    sees(page, "Against A")
+    send(page, "Can I get a refund for an opened box?")
+    expect(page.locator(".turn")).to_have_count(4)
     sees(page, "Against A")
     yield "run"
 

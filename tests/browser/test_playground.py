@@ -3,7 +3,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from actions import chip, figure, press, sees, send
+from actions import chip, figure, follow, press, sees, send
 from playwright.sync_api import expect
 
 KEY = "sk-test-0123456789abcdef"
@@ -23,6 +23,10 @@ class Chat(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
+        if request["messages"][-1]["content"] == "nothing":
+            self.chunk({"role": "assistant", "content": ""}, "stop")
+            self.wfile.write(b"data: [DONE]\n\n")
+            return
         self.chunk({"role": "assistant", "content": "First half,"})
         self.server.go_on.wait()
         usage = {"prompt_tokens": 1200, "completion_tokens": 7}
@@ -62,6 +66,8 @@ def test_eager_saves_a_round_and_the_chips_change_the_run(studio):
 
     eager.get_by_text("Deliveries").click()
     chip(eager, "refunds", "Lazy").click()
+    expect(page.locator(".figures")).to_have_count(0)
+    expect(page.locator(".verdict")).to_be_empty()
     press(page, "Send to both")
     sees(page, "B took as many rounds, as many input tokens")
     assert not (studio.folder / "skillbelt.yaml").exists()
@@ -72,6 +78,7 @@ def test_both_answers_arrive_live_with_the_model_s_own_usage(examples, model):
     sides = send(page, "Hello")
     expect(page.locator(".answer")).to_have_text(["First half,"] * 2)
     expect(page.get_by_text("Scripted model")).to_have_count(0)
+    expect(page.get_by_text("Waiting for the model")).to_have_count(2)
     model.go_on.set()
     expect(page.locator(".answer")).to_have_text(["First half, second half."] * 2)
     for side in sides:
@@ -93,3 +100,40 @@ def test_a_model_s_refusal_is_shown_without_the_key(examples, model):
     side, _ = send(page, "fail")
     expect(side.get_by_role("alert")).to_contain_text("Wrong key")
     assert KEY not in page.content()
+
+
+def test_runs_without_an_answer_are_not_compared(examples, model):
+    page = examples.open("playground")
+    side, _ = send(page, "nothing")
+    sees(side, "The model gave no answer.")
+    sees(page, "There is nothing to compare")
+    expect(page.get_by_label("Message", exact=True)).to_have_value("nothing")
+
+
+def test_a_follow_up_joins_the_conversation_and_each_turn_shows_its_note(studio):
+    studio.skill("skills/refunds", "Refunds take five days.")
+    studio.skill("skills/shipping", "Shipping is on Tuesdays.")
+    studio.write("skillbelt.yaml", "agents: { bot: { skills: { listing: names } } }")
+    page = studio.open("playground")
+    lazy, eager = send(page, "How long do refunds take?")
+    sees(page, "B took 1 round less")
+    send(page, "On which day of the week is your shipping?")
+    sees(page, "B took 2 rounds less")
+    expect(lazy.locator(".note pre")).to_contain_text(["About refunds.", "About shipping."])
+    expect(eager.get_by_text("No note is added")).to_have_count(2)
+    expect(figure(lazy, "Rounds")).to_have_text("4")
+    press(page, "Start over")
+    expect(page.locator(".turn")).to_have_count(0)
+
+    page.get_by_label("Agent").select_option("Every skill")
+    page.wait_for_url("**agent=*")
+    expect(page.get_by_label("Message", exact=True)).to_have_value("How long do refunds take?")
+    follow(page, "Agents")
+    page.get_by_label("For this first message").fill("How long do refunds take?")
+    expect(page.locator(".note")).to_contain_text("refunds: About refunds.")
+
+
+def test_a_source_that_hangs_is_waited_for_in_words(studio, silent):
+    source = f"sources: {{ slow: 'http://127.0.0.1:{silent.getsockname()[1]}/' }}"
+    studio.write("skillbelt.yaml", source)
+    sees(studio.open("playground"), "Waiting for the sources")

@@ -1,7 +1,6 @@
 import re
-import shutil
 
-from actions import choose, confirm, drop, follow, press, sees, send
+from actions import confirm, follow, press, sees, send
 from playwright.sync_api import expect
 
 HTML = "<img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
@@ -19,12 +18,18 @@ def test_a_large_catalog_is_paged_and_searched(studio):
     press(page, "Show more (9,901 left)")
     expect(rows).to_have_count(200)
 
+    rows.nth(150).click()
+    sees(page, "Cost in the prompt")
+    page.go_back()
+    expect(rows.nth(150)).to_be_in_viewport()
+    expect(rows.nth(150).get_by_role("link")).to_be_focused()
+
     page.keyboard.press("/")
     page.keyboard.type("refunds")
     expect(rows).to_have_text([re.compile("returns")])
     rows.click()
     sees(page, "Cost in the prompt")
-    page.go_back()
+    follow(page.get_by_role("main"), "Skills")
     expect(page.get_by_label("Search skills")).to_have_value("refunds")
     page.get_by_label("Source", exact=True).select_option("default")
     sees(page, "No skill matches")
@@ -80,57 +85,6 @@ def test_a_skill_full_of_html_stays_text_in_every_view(studio):
     shows_it_as_text(".answer")
 
 
-def test_files_folders_and_archives_are_uploaded_by_picker(studio):
-    studio.skill("pack/zipped")
-    archive = shutil.make_archive(studio.folder / "pack", "zip", studio.folder / "pack")
-    studio.skill("set/nested")
-    studio.write("set/nested/references/guide.md", "A guide.")
-    studio.write("set/broken/SKILL.md", "")
-    page = studio.open()
-    sees(page, "No skills yet")
-
-    page.get_by_role("button", name="Upload").first.click()
-    choose(page, "Choose files", [archive, studio.skill("loose").rename(studio.folder / "a.md")])
-    confirm(page, "Publish 2 skills")
-    expect(page.get_by_role("listitem")).to_have_count(2)
-    press(page, "Upload")
-    choose(page, "Choose a folder", studio.folder / "set")
-    sees(page, "set/broken/SKILL.md")
-    confirm(page, "Publish 1 skill")
-    assert [skill["name"] for skill in studio.cli("list")["skills"]] == [
-        "loose",
-        "nested",
-        "zipped",
-    ]
-    assert studio.cli("show", "nested")["resources"][0]["path"] == "references/guide.md"
-
-
-def test_a_dropped_folder_replaces_a_skill_only_once_confirmed(studio):
-    studio.publish("notes", "Old.")
-    folder = studio.skill("new/notes", "New.").parent
-    # A browser lists a folder a hundred entries at a time.
-    for number in range(150):
-        studio.write(f"new/notes/pages/{number}.txt", "A page.")
-    page = studio.open()
-    sees(page, "1 skill")
-    drop(page, folder)
-    sees(page, "replaces the current one")
-    assert studio.instructions("notes") == "Old."
-    confirm(page, "Publish 1 skill")
-    assert studio.instructions("notes") == "New."
-    assert len(studio.cli("show", "notes")["resources"]) == 150
-
-
-def test_an_upload_that_is_too_large_or_no_skill_says_so(studio):
-    page = studio.open()
-    sees(page, "No skills yet")
-    drop(page, studio.write("large.zip", bytes(65 << 20)))
-    expect(page.get_by_role("alert")).to_have_text("This is 65 MiB; the limit is 64 MiB.")
-    choose(page, "Choose files", studio.write("photo.png", b"\x89PNG\0\xff"))
-    expect(page.get_by_role("dialog")).to_contain_text("photo.png")
-    expect(page.get_by_role("button", name="Publish")).to_have_count(0)
-
-
 def test_deleting_asks_first_and_can_be_undone(studio):
     studio.publish("notes")
     page = studio.open("skill?at=default/notes")
@@ -160,3 +114,29 @@ def test_history_shows_each_change_and_rolls_back(studio):
     confirm(page, "Roll back")
     expect(page.get_by_role("article")).to_have_text("First.")
     assert studio.instructions("notes") == "First."
+
+
+def test_a_long_file_list_keeps_its_place(studio):
+    studio.publish("notes", files={f"{n:03}.txt": f"Page {n}." for n in range(150)})
+    page = studio.open("skill?at=default/notes&tab=files")
+    for number in [120, 121]:
+        follow(page, f"{number}.txt")
+        sees(page, f"Page {number}.")
+        expect(page.get_by_role("link", name=f"{number}.txt")).to_be_in_viewport()
+    page.go_back()
+    sees(page, "Page 120.")
+    expect(page.get_by_role("link", name="120.txt")).to_be_in_viewport()
+
+
+def test_a_skill_that_cannot_be_opened_can_be_rolled_back_or_deleted(studio):
+    studio.publish("notes", "First.")
+    blobs = studio.folder / ".skillbelt/library/blobs"
+    first = set(blobs.iterdir())
+    studio.publish("notes", "Second.")
+    (set(blobs.iterdir()) - first).pop().write_text("Damaged.")
+    page = studio.open("skill?at=default/notes")
+    expect(page.get_by_role("button", name="Delete")).to_be_visible()
+    page.get_by_label("Revisions").get_by_role("link").last.click()
+    press(page, "Roll back to this")
+    confirm(page, "Roll back")
+    expect(page.get_by_role("article")).to_have_text("First.")

@@ -1,6 +1,7 @@
 //! Changing the config file in place. What isn't meant to change keeps its bytes, and a `${NAME}`
 //! is never resolved.
 
+mod json;
 mod patch;
 mod skills;
 
@@ -71,7 +72,7 @@ impl ConfigFile {
         if self.sources().any(|taken| taken == name) {
             return Err(self.error(format_args!("there is already a source `{name}`")));
         }
-        self.change(|root| root["sources"][name] = location.into())
+        self.say(&self.changed(|root| root["sources"][name] = location.into())?)
     }
 
     /// Removes a source's entry. Nothing in the source is deleted.
@@ -79,7 +80,7 @@ impl ConfigFile {
         if !self.sources().any(|taken| taken == name) {
             return Err(self.error(format_args!("there is no source `{name}` in the file")));
         }
-        self.change(|root| skills::remove(&mut root["sources"], name))
+        self.say(&self.changed(|root| skills::remove(&mut root["sources"], name))?)
     }
 
     /// An agent's settings as they are written. One that isn't in the file has no skills.
@@ -87,14 +88,28 @@ impl ConfigFile {
         AgentSkills::read(self.agent_node(name).as_ref())
     }
 
+    /// The keys of an agent's `skills` that [`agent`](Self::agent) leaves out, as they are written.
+    pub(crate) fn other_keys(&self, name: &str) -> Value {
+        let skills = self.agent_node(name).and_then(|agent| agent.get("skills"));
+        let keys = skills.and_then(|skills| skills.value.as_object()).into_iter().flatten();
+        let others = keys.filter(|(key, _)| !skills::KEYS.contains(&key.as_str()));
+        others.map(|(key, value)| (key, value.clone())).collect()
+    }
+
     /// Writes those of `settings` that differ from the file's, adding the agent if it is new.
     pub fn set_agent(&mut self, name: &str, settings: &AgentSkills) -> Result<()> {
-        let before = self.agent(name)?;
-        settings.check(&before)?;
-        if self.agent_node(name).is_some() && before == *settings {
-            return Ok(());
-        }
-        self.change(|root| settings.write(&before, &mut root["agents"][name]))
+        self.say(&self.with_agent(name, settings)?)
+    }
+
+    /// What `builder` would make of the file with these settings, whether or not they can be saved.
+    pub(crate) async fn try_agent(
+        &self,
+        name: &str,
+        settings: &AgentSkills,
+        builder: SkillsBuilder,
+    ) -> Result<Skills> {
+        let document = self.document.saying(self.with_agent(name, settings)?);
+        blocking(move || builder.read(Some(document))).await
     }
 
     /// What `builder` would make of the file if it were saved now.
@@ -125,7 +140,17 @@ impl ConfigFile {
         self.document.root().get("agents")?.get(name)
     }
 
-    fn change(&mut self, edit: impl FnOnce(&mut Value)) -> Result<()> {
+    fn with_agent(&self, name: &str, settings: &AgentSkills) -> Result<Value> {
+        let before = self.agent(name)?;
+        settings.check(&before)?;
+        self.changed(|root| {
+            if self.agent_node(name).is_none() || before != *settings {
+                settings.write(&before, &mut root["agents"][name]);
+            }
+        })
+    }
+
+    fn changed(&self, edit: impl FnOnce(&mut Value)) -> Result<Value> {
         // Indexing a JSON value panics unless it is a mapping or null.
         let root = self.document.root();
         for (key, section) in root.entries()? {
@@ -135,7 +160,16 @@ impl ConfigFile {
         }
         let mut wanted = root.value.clone();
         edit(&mut wanted);
-        let text = patch::apply(self.text(), root.value, &wanted).ok_or_else(|| {
+        Ok(wanted)
+    }
+
+    /// Changes the text so that it says `wanted`.
+    fn say(&mut self, wanted: &Value) -> Result<()> {
+        let root = self.document.root();
+        if root.value == wanted {
+            return Ok(());
+        }
+        let text = patch::apply(self.text(), root.value, wanted).ok_or_else(|| {
             self.error(
                 "this change can't be made without altering other settings, as when they are \
                  shared through a YAML anchor; make it in an editor",

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 use yaml_edit::{Mapping, Sequence, YamlFile};
 
+use super::json;
 use crate::config::node::ALIAS_BYTES;
 use crate::yaml;
 
@@ -17,6 +18,11 @@ const OURS: usize = 3;
 
 /// `text`, which says `old`, changed to say `new`.
 pub(super) fn apply(text: &str, old: &Value, new: &Value) -> Option<String> {
+    let patched = json::apply(text, old, new).or_else(|| edit_yaml(text, old, new))?;
+    (yaml::parse(&patched, ALIAS_BYTES).ok()? == *new).then_some(patched)
+}
+
+fn edit_yaml(text: &str, old: &Value, new: &Value) -> Option<String> {
     let mut unix = text.replace("\r\n", "\n");
     if !unix.is_empty() && !unix.ends_with('\n') {
         unix.push('\n');
@@ -29,8 +35,7 @@ pub(super) fn apply(text: &str, old: &Value, new: &Value) -> Option<String> {
         }
         None => format!("{unix}{}", mapping(new.as_object()?, false)?),
     };
-    let patched = keep_lines(text, &edited);
-    (yaml::parse(&patched, ALIAS_BYTES).ok()? == *new).then_some(patched)
+    Some(keep_lines(text, &edited))
 }
 
 fn update(node: &Mapping, old: &Object, new: &Object, depth: usize) -> Option<()> {
@@ -104,8 +109,8 @@ fn empty_mapping(is_flow: bool) -> Mapping {
     if is_flow { Mapping::new_flow() } else { Mapping::new_pending_block() }
 }
 
-/// Gives `edited` the line ends of `original`, the comment lines that went with a replaced value,
-/// and the comment of a list item that moved.
+/// Gives `edited` the line ends of `original`, the comments that went with a replaced value, and
+/// the comment of a list item that moved.
 fn keep_lines(original: &str, edited: &str) -> String {
     let newline = if original.contains("\r\n") { "\r\n" } else { "\n" };
     let whole: Vec<_> = original.split_inclusive('\n').collect();
@@ -122,11 +127,11 @@ fn keep_lines(original: &str, edited: &str) -> String {
     let is_change = |step: &&DiffOp| !matches!(step, DiffOp::Equal { .. });
     let written = steps.iter().filter(is_change).flat_map(|step| &new[step.new_range()]);
     let moved: HashSet<_> = written.map(|line| line.trim()).collect();
-    let is_lost = |line: &&&str| line.trim().starts_with('#') && !moved.contains(line.trim());
+    let is_lost = |comment: &str| !moved.iter().any(|line| line.ends_with(comment.trim()));
     for step in steps {
         if is_change(&&step) {
-            let lost = old[step.old_range()].iter().filter(is_lost);
-            text.extend(lost.flat_map(|line| [line, newline]));
+            let comments = old[step.old_range()].iter().filter_map(|line| lasting_comment(line));
+            text.extend(comments.filter(|comment| is_lost(comment)).map(|line| line + newline));
         }
         for (offset, line) in new[step.new_range()].iter().enumerate() {
             match step {
@@ -139,4 +144,16 @@ fn keep_lines(original: &str, edited: &str) -> String {
         }
     }
     text
+}
+
+/// A comment that is about more than its line, as a line of its own: one that stands alone, or
+/// follows a bracket of a list that spans several lines.
+fn lasting_comment(line: &str) -> Option<String> {
+    let content = line.trim_start();
+    if content.starts_with('#') {
+        return Some(line.to_owned());
+    }
+    let (code, comment) = content.split_once(" #")?;
+    let is_open = code.matches(['[', '{']).count() != code.matches([']', '}']).count();
+    is_open.then(|| format!("{}#{comment}", &line[..line.len() - content.len()]))
 }

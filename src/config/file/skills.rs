@@ -7,6 +7,19 @@ use serde_json::{Value, json};
 use crate::config::node::Node;
 use crate::error::{ErrorCode, Result};
 
+/// The keys of `skills` that [`AgentSkills`] holds.
+pub(super) const KEYS: &[&str] = &[
+    "enabled",
+    "sourceName",
+    "names",
+    "exclude",
+    "pin",
+    "eager",
+    "always_listed",
+    "search_only",
+    "budget",
+];
+
 /// The part of an agent's `skills` that says which it has and how they are delivered.
 /// See [`ConfigFile::agent`](super::ConfigFile::agent).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,8 +31,17 @@ pub struct AgentSkills {
     pub sources: Vec<String>,
     /// `names`, or `None` for every skill.
     pub names: Option<Vec<String>>,
+    /// `exclude`.
+    #[serde(default)]
+    pub exclude: Vec<String>,
+    /// `pin`.
+    #[serde(default)]
+    pub pin: Vec<String>,
     /// `eager`, or the agent's `skills_eager`.
     pub eager: Chosen,
+    /// `always_listed`.
+    #[serde(default)]
+    pub always_listed: Vec<String>,
     /// `search_only`.
     pub search_only: Chosen,
     /// `budget`, as text because the file may have a `${NAME}` there. A new one must be a number.
@@ -50,7 +72,10 @@ impl AgentSkills {
             enabled: true,
             sources: Vec::new(),
             names: Some(Vec::new()),
+            exclude: Vec::new(),
+            pin: Vec::new(),
             eager: Chosen::Named(Vec::new()),
+            always_listed: Vec::new(),
             search_only: Chosen::Named(Vec::new()),
             budget: None,
         };
@@ -58,10 +83,14 @@ impl AgentSkills {
         agent.entries()?;
         if let Some(skills) = agent.get("skills") {
             let (enabled, names) = crate::config::agent::attached(&skills)?;
+            let list = |key| skills.read(key, Node::list).map(Option::unwrap_or_default);
             read = Self {
                 enabled,
                 names,
-                sources: skills.read("sourceName", Node::list)?.unwrap_or_default(),
+                sources: list("sourceName")?,
+                exclude: list("exclude")?,
+                pin: skills.read("pin", crate::config::agent::pins)?.unwrap_or_default(),
+                always_listed: list("always_listed")?,
                 eager: skills.read("eager", Chosen::read)?.unwrap_or(read.eager),
                 search_only: skills.read("search_only", Chosen::read)?.unwrap_or(read.search_only),
                 budget: skills.read("budget", Node::text)?,
@@ -99,6 +128,13 @@ impl AgentSkills {
             };
         }
 
+        let pins = match self.pin.iter().map(|pin| pin.split_once('@')).collect::<Option<Vec<_>>>()
+        {
+            Some(pairs) if skills.get("pin").is_some_and(Value::is_object) && !pairs.is_empty() => {
+                Value::from_iter(pairs)
+            }
+            _ => json!(self.pin),
+        };
         let mut put = |key: &str, is_changed: bool, value: Option<Value>| match value {
             _ if !is_changed => {}
             Some(value) => skills[key] = value,
@@ -112,6 +148,13 @@ impl AgentSkills {
         put("sourceName", self.sources != before.sources, sources);
         put("enabled", self.enabled != before.enabled, Some(self.enabled.into()));
         put("names", self.names != before.names, self.names.clone().map(Value::from));
+        put("exclude", self.exclude != before.exclude, Some(json!(self.exclude)));
+        put("pin", self.pin != before.pin, Some(pins));
+        put(
+            "always_listed",
+            self.always_listed != before.always_listed,
+            Some(json!(self.always_listed)),
+        );
         put("eager", self.eager != before.eager, Some(json!(self.eager)));
         put("search_only", self.search_only != before.search_only, Some(json!(self.search_only)));
         put("budget", self.budget != before.budget, self.tokens().map(Value::from));

@@ -1,11 +1,11 @@
-//! Agents. A preview is planned from the very text that saving would write, so the two agree.
+//! Agents. A preview is planned from the very settings that saving would write, so the two agree.
 
 use axum::Json;
 use axum::extract::{Query, State};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::browse::address;
+use super::browse::{address, outages};
 use super::failure::Answer;
 use super::workspace::{Current, Shared, Workspace};
 use crate::server::AgentSkills;
@@ -21,61 +21,72 @@ pub(super) struct Named {
 pub(super) struct Trial {
     agent: String,
     settings: AgentSkills,
-    /// The user's first message, which `eager: auto` and a listing that doesn't fit depend on.
+    /// The user's message.
     #[serde(default)]
     pub task: String,
+    /// Plans for the Playground's model, as `skillbelt run` does, whichever the config names.
+    #[serde(default)]
+    for_run: bool,
 }
 
 #[derive(Deserialize)]
 pub(super) struct Change {
-    #[serde(flatten)]
-    trial: Trial,
-    /// The settings that the page started from.
-    base: AgentSkills,
+    agent: String,
+    settings: AgentSkills,
+    /// The settings that the page started from, unless the agent is new.
+    base: Option<AgentSkills>,
 }
 
 impl Trial {
     pub(super) async fn toolkit(&self, workspace: &Workspace) -> Result<Toolkit> {
-        self.apply(workspace, workspace.current().await?).await?.skills.toolkit(&self.agent).await
-    }
-
-    async fn apply(&self, workspace: &Workspace, current: Current) -> Result<Current> {
-        let Current { mut file, skills } = current;
-        file.set_agent(&self.agent, &self.settings)?;
-        Ok(Current { skills: skills.with_agents_of(&workspace.build(&file).await?), file })
+        let skills = workspace.try_agent(&self.agent, &self.settings).await?;
+        let (mut policy, model) = (skills.policy(&self.agent)?, workspace.model());
+        if self.for_run && !model.is_scripted() {
+            policy = policy.model(model.name());
+        }
+        skills.toolkit(&self.agent).policy(policy).await
     }
 }
 
+/// An agent's settings, or null if the file has no such agent.
 pub(super) async fn read(State(workspace): Shared, Query(named): Query<Named>) -> Answer {
-    Ok(Json(json!(workspace.current().await?.file.agent(&named.agent)?)))
+    Ok(Json(json!(workspace.current().await?.agent(&named.agent)?)))
 }
 
 pub(super) async fn plan(State(workspace): Shared, Json(trial): Json<Trial>) -> Answer {
-    let mut toolkit = trial.toolkit(&workspace).await?;
-    if !trial.task.trim().is_empty() {
-        toolkit = toolkit.for_task(&trial.task).await?;
-    }
+    let toolkit = trial.toolkit(&workspace).await?;
     let plan = toolkit.plan().await?;
     let mut answer = json!(plan);
+    // The decisions stay those of the prompt, whose tokens they add up to.
+    if !trial.task.trim().is_empty() {
+        answer["turns"] = json!(toolkit.plan_turns(&[&trial.task]).await?.turns);
+    }
     let decisions = answer["skills"].as_array_mut().into_iter().flatten();
     for (decision, (entry, _)) in decisions.zip(toolkit.skills()) {
         decision["address"] = address(entry).into();
     }
     answer["warnings"] = workspace.findings(&plan.warnings);
+    answer["outages"] = outages(toolkit.session());
+    answer["other_keys"] = workspace.current().await?.file.other_keys(&trial.agent);
     Ok(Json(answer))
 }
 
 pub(super) async fn save(State(workspace): Shared, Json(change): Json<Change>) -> Answer {
-    let Change { trial, base } = change;
+    let Change { agent, settings, base } = change;
     let _turn = workspace.saving.lock().await;
     let current = workspace.current().await?;
-    if current.file.agent(&trial.agent)? != base {
-        let message = format!("`{}` was changed in the file after this page read it", trial.agent);
+    if current.agent(&agent)? != base {
+        let message = match base {
+            Some(_) => format!("`{agent}` was changed in the file after this page read it"),
+            None => format!("there is already an agent `{agent}`"),
+        };
         return Err(ErrorCode::Conflict.error(message).into());
     }
-    let changed = trial.apply(&workspace, current).await?;
-    workspace.plan_as_host(&changed, &trial.agent).await?;
-    let saved = changed.file.agent(&trial.agent)?;
+    let Current { mut file, skills } = current;
+    file.set_agent(&agent, &settings)?;
+    let changed = Current { skills: skills.with_agents_of(&workspace.build(&file).await?), file };
+    workspace.plan_as_host(&changed, &agent).await?;
+    let saved = changed.agent(&agent)?;
     workspace.save_agents(changed).await?;
     Ok(Json(json!(saved)))
 }

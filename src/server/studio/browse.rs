@@ -12,7 +12,7 @@ use super::failure::Answer;
 use super::markdown;
 use super::workspace::{Shared, Workspace};
 use crate::sync::{blocking, lock};
-use crate::{Delivery, Entry, Policy, Result, Session, Skill, Skills, Toolkit};
+use crate::{Delivery, Digest, Entry, Policy, Result, Session, Skills, Toolkit};
 
 const PAGE: usize = 100;
 const MAX_RANKED: usize = 200;
@@ -33,6 +33,19 @@ pub(super) struct Address {
     skill: String,
     #[serde(default)]
     path: String,
+    /// The revision in its library to read the file from, whichever is current by now.
+    digest: Option<Digest>,
+}
+
+impl Address {
+    /// Asks the skill's own source alone, so that another that is down doesn't hold it up.
+    async fn session(&self, skills: &Skills) -> Result<Session> {
+        skills.client().session(self.source()).await
+    }
+
+    fn source(&self) -> &str {
+        self.skill.split('/').next().unwrap_or_default()
+    }
 }
 
 pub(super) async fn list(State(workspace): Shared, Query(filter): Query<Filter>) -> Answer {
@@ -59,20 +72,33 @@ pub(super) async fn list(State(workspace): Shared, Query(filter): Query<Filter>)
     Ok(Json(json!({
         "total": found.len(),
         "skills": page.collect::<Value>(),
-        "unavailable": session.failures().map(|(source, _)| source).collect::<Value>(),
-        "stale": session.is_stale(),
+        "outages": outages(session),
     })))
 }
 
 pub(super) async fn skill(State(workspace): Shared, Query(at): Query<Address>) -> Answer {
     let skills = workspace.current().await?.skills;
-    let (session, skill) = activate(&skills, &at).await?;
+    let session = at.session(&skills).await?;
+    // In the default source, what has no digest comes from the folder and not from the library.
+    let is_stored = |entry: &&Entry| entry.release.digest.is_some();
+    let stored = session.catalog().get(&at.skill).filter(is_stored);
+    let stored = stored.filter(|_| skills.library(at.source()).is_ok());
+    let skill = match (session.activate(&at.skill).await, stored) {
+        (Ok(skill), _) => skill,
+        // Its page is the way to roll it back or delete it.
+        (Err(error), Some(entry)) => {
+            let mut answer = summary(entry);
+            answer["digest"] = json!(entry.release.digest);
+            answer["broken"] = workspace.mask(error).into();
+            return Ok(Json(answer));
+        }
+        (Err(error), None) => return Err(error.into()),
+    };
+    let writable = stored.is_some();
+    let shadowed = session.catalog().shadowed().any(|entry| entry.id() == at.skill);
     let named = Policy::new().names([&at.skill]);
     let lazy = cost(&session, named.clone(), Delivery::Lazy).await?;
     let eager = cost(&session, named.eager([&at.skill]), Delivery::Eager).await?;
-    // In the default source, what has no digest comes from the folder and not from the library.
-    let is_stored = session.catalog().get(&at.skill).is_some_and(|e| e.release.digest.is_some());
-    let writable = is_stored && skills.library(skill.source()).is_ok();
     let describe = move || {
         Ok(json!({
             "name": skill.name(),
@@ -82,6 +108,8 @@ pub(super) async fn skill(State(workspace): Shared, Query(at): Query<Address>) -
             "digest": skill.digest(),
             "hidden": skill.is_hidden(),
             "writable": writable,
+            "shadowed": shadowed,
+            "outages": outages(&session),
             "tokens": { "lazy": lazy, "eager": eager },
             "body": markdown::steps(skill.instructions()),
             "files": skill.resources().collect::<Vec<_>>(),
@@ -93,8 +121,23 @@ pub(super) async fn skill(State(workspace): Shared, Query(at): Query<Address>) -
 
 /// Always `application/octet-stream`, so that no browser takes a skill's file for a page.
 pub(super) async fn file(State(workspace): Shared, Query(at): Query<Address>) -> Answer<Bytes> {
-    let (_, skill) = activate(&workspace.current().await?.skills, &at).await?;
-    Ok(skill.read_bytes(&at.path)?)
+    let skills = workspace.current().await?.skills;
+    if at.digest.is_none() {
+        return Ok(at.session(&skills).await?.activate(&at.skill).await?.read_bytes(&at.path)?);
+    }
+    let name = at.skill.rsplit('/').next().unwrap_or_default();
+    Ok(skills.library(at.source())?.read(name, at.digest).await?.read_bytes(&at.path)?)
+}
+
+/// Why what a session shows may not be all that its sources have.
+pub(super) fn outages(session: &Session) -> Value {
+    // The default source goes on with its folder while its library is down.
+    let describe = |(source, _)| {
+        let partly = session.catalog().entries().any(|entry| entry.source() == source);
+        json!({ "source": source, "partly": partly })
+    };
+    let unavailable: Value = session.failures().map(describe).collect();
+    json!({ "unavailable": unavailable, "stale": session.is_stale() })
 }
 
 async fn open(workspace: &Workspace, skills: &Skills, filter: &Filter) -> Result<Toolkit> {
@@ -114,14 +157,6 @@ async fn open(workspace: &Workspace, skills: &Skills, filter: &Filter) -> Result
     let indexing = toolkit.clone();
     tokio::spawn(async move { indexing.search("", 0).await });
     Ok(toolkit)
-}
-
-/// Asks the skill's own source alone, so that another that is down doesn't hold it up.
-async fn activate(skills: &Skills, at: &Address) -> Result<(Session, Skill)> {
-    let source = at.skill.split('/').next().unwrap_or_default();
-    let session = skills.client().session(source).await?;
-    let skill = session.activate(&at.skill).await?;
-    Ok((session, skill))
 }
 
 /// What the planner charges for the one skill in `policy`, if it delivers it that way.

@@ -41,31 +41,47 @@ pub(super) async fn diff(State(workspace): Shared, Query(between): Query<Between
 }
 
 /// Moves an edit on to the current revision. Where both changed the same lines, both texts are
-/// kept between conflict markers.
+/// kept between conflict markers. A file that can't be merged by lines is `disputed`: it stays as
+/// the edit has it, for the user to decide.
 pub(super) async fn merge(State(workspace): Shared, Json(edit): Json<Edit>) -> Answer {
     let library = workspace.library(&edit.source).await?;
     let base = edit.base.ok_or_else(|| ErrorCode::RequestInvalid.error("there is no base"))?;
     let theirs = library.read(&base.name, None).await?;
     let base = library.read(&base.name, Some(base.digest)).await?;
     let merge = move || {
-        let (mut files, mut conflicts) = (BTreeMap::new(), Vec::new());
-        for (path, mine) in edit.files {
-            let (before, other) = (base.read(&path).ok(), theirs.read(&path).ok());
-            let merged = match (mine, other) {
-                (mine, _) if before == other => mine,
-                (Some(mine), Some(other)) => {
-                    let mut merged = TextMerge::from_lines(before.unwrap_or(""), &mine, other);
-                    conflicts.extend(merged.is_conflicted().then(|| path.clone()));
-                    Some(merged.labels("before", "yours", "theirs").to_string())
+        let (mut files, mut conflicts, mut disputed) = (BTreeMap::new(), Vec::new(), Vec::new());
+        for (path, mut mine) in edit.files {
+            let (before, other) = (base.read_bytes(&path).ok(), theirs.read_bytes(&path).ok());
+            if mine.as_ref().map(String::as_bytes) == other.as_deref() {
+                continue;
+            }
+            if before != other {
+                let before = text(before.as_deref().unwrap_or_default());
+                match (before, &mine, other.as_deref().and_then(text)) {
+                    (Some(before), Some(own), Some(other)) => {
+                        let mut merged = TextMerge::from_lines(before, own, other);
+                        conflicts.extend(merged.is_conflicted().then(|| path.clone()));
+                        mine = Some(merged.labels("before", "yours", "theirs").to_string());
+                    }
+                    _ => disputed.push(path.clone()),
                 }
-                // A file that one deleted and the other changed stays.
-                (mine, other) => mine.or(other.map(str::to_owned)),
-            };
-            files.insert(path, merged);
+            }
+            files.insert(path, mine);
         }
-        Ok(json!({ "digest": theirs.base(), "files": files, "conflicts": conflicts }))
+        Ok(json!({
+            "digest": theirs.base(),
+            "paths": theirs.files().map(|file| file.path).collect::<Value>(),
+            "files": files,
+            "conflicts": conflicts,
+            "disputed": disputed,
+        }))
     };
     Ok(Json(blocking(merge).await?))
+}
+
+/// What the editor can show, with its byte order mark if it has one.
+fn text(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
 }
 
 fn compare(old: Option<&Draft>, new: &Draft) -> Value {
@@ -82,7 +98,7 @@ fn compare(old: Option<&Draft>, new: &Draft) -> Value {
             _ => "changed",
         };
         let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
-        let texts = str::from_utf8(&before).ok().zip(str::from_utf8(&after).ok());
+        let texts = text(&before).zip(text(&after));
         let lines = texts.filter(|_| room > 0).map(|(before, after)| lines(before, after));
         let lines = lines.filter(|lines| {
             let fits = lines.len() <= room;

@@ -1,5 +1,5 @@
 //! Studio: a web page for managing skills, sources and agents, and for comparing deliveries.
-//! Every decision is the library's; these files only turn its public API into JSON.
+//! Every decision is the library's; these files only turn its API into JSON.
 
 mod agents;
 mod assets;
@@ -7,8 +7,10 @@ mod browse;
 mod changes;
 mod failure;
 mod guard;
+mod history;
 mod markdown;
 mod playground;
+mod shadow;
 mod sources;
 mod upload;
 mod workspace;
@@ -104,13 +106,15 @@ fn router(workspace: Arc<Workspace>, token: Token) -> Router {
         .route("/overview", get(sources::overview))
         .route("/source", get(sources::health).post(sources::add).delete(sources::remove))
         .route("/skills", get(browse::list))
-        .route("/skill", get(browse::skill).post(write::save).delete(write::delete))
+        .route("/skill", get(browse::skill).post(write::save).delete(history::delete))
         .route("/file", get(browse::file))
         .route("/check", post(write::check))
+        .route("/path", post(write::path))
         .route("/upload", post(upload::receive))
-        .route("/removed", get(write::removed))
-        .route("/history", get(write::history))
-        .route("/rollback", post(write::rollback))
+        .route("/removed", get(history::removed))
+        .route("/history", get(history::list))
+        .route("/rollback", post(history::rollback))
+        .route("/restore", post(history::restore))
         .route("/diff", get(changes::diff))
         .route("/merge", post(changes::merge))
         .route("/agent", get(agents::read).post(agents::save))

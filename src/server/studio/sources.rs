@@ -9,6 +9,7 @@ use serde_json::json;
 use url::Url;
 
 use super::MAX_BODY;
+use super::browse::outages;
 use super::failure::Answer;
 use super::workspace::{Current, Shared};
 use crate::{ErrorCode, NamedSource, Result};
@@ -50,22 +51,24 @@ pub(super) async fn overview(State(workspace): Shared) -> Answer {
 
 pub(super) async fn health(State(workspace): Shared, Query(named): Query<Named>) -> Answer {
     let skills = workspace.current().await?.skills;
-    let session = skills.client().session(&named.source).refresh().await?;
+    // If this fails, the session says what agents get: a stale catalog, or the error.
+    skills.client().refresh(&named.source).await.ok();
+    let session = skills.client().session(&named.source).await?;
     let catalog = session.catalog();
     let mut findings: Vec<_> = session.warnings().collect();
     findings.sort_by_key(|finding| Reverse(finding.severity));
     Ok(Json(json!({
         "skills": catalog.entries().count() + catalog.shadowed().count(),
-        "stale": session.is_stale(),
+        "outages": outages(&session),
         "finding_count": findings.len(),
         "findings": workspace.findings(findings.into_iter().take(MAX_FINDINGS)),
     })))
 }
 
+/// Closing the request while the source is being tried saves nothing.
 pub(super) async fn add(State(workspace): Shared, Json(new): Json<NewSource>) -> Answer {
     let (name, location) = (new.name.trim(), new.location.trim());
     check_registrable(location)?;
-    let _turn = workspace.saving.lock().await;
     let Current { mut file, skills } = workspace.current().await?;
     if skills.client().sources().any(|(taken, _)| taken == name) {
         let message = format!("there is already a source `{name}`");
@@ -79,6 +82,9 @@ pub(super) async fn add(State(workspace): Shared, Json(new): Json<NewSource>) ->
     }
     // A mistyped address is better refused than saved.
     skills.client().session(name).await?;
+    let _turn = workspace.saving.lock().await;
+    let mut file = workspace.current().await?.file;
+    file.add_source(name, location)?;
     file.save().await?;
     Ok(Json(json!({})))
 }

@@ -1,18 +1,22 @@
 //! Files from a picker or a drop. They are checked first and published by a second request, so
 //! that the page can say what would be replaced.
 
+use std::collections::{BTreeMap, HashMap};
+
 use axum::Json;
 use axum::extract::multipart::MultipartError;
 use axum::extract::{Multipart, Query, State};
 use axum::http::StatusCode;
 use bytes::Bytes;
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::failure::{Answer, over_limit};
+use super::shadow::Shadows;
 use super::workspace::Shared;
-use crate::library::{Revision, Upload};
-use crate::{Error, ErrorCode, Limits, Result};
+use crate::library::{Published, Upload};
+use crate::{Digest, Error, ErrorCode, Limits, Result, SkillName};
 
 #[derive(Deserialize)]
 pub(super) struct Target {
@@ -22,59 +26,70 @@ pub(super) struct Target {
     publish: bool,
 }
 
+#[derive(Default)]
+struct Form {
+    files: Vec<(String, Bytes)>,
+    /// The current revisions that the preview showed. A skill that isn't here was shown as new.
+    bases: BTreeMap<SkillName, Option<Digest>>,
+}
+
 pub(super) async fn receive(
     State(workspace): Shared,
     Query(target): Query<Target>,
     parts: Multipart,
 ) -> Answer {
     let library = workspace.library(&target.source).await?;
-    let mut upload = gather(read(parts).await?).await?;
+    let Form { files, bases } = read(parts).await?;
+    let mut upload = Upload::picked(files).await?;
     if target.publish {
         upload.skip_invalid();
-        return Ok(Json(json!(library.publish(&upload).await?)));
+        let base = |name: SkillName| (name.clone(), bases.get(&name).copied().flatten());
+        let library = library.expecting(upload.skills().map(|skill| base(skill.name)));
+        library.publish(&upload).await?;
+        return Ok(Json(workspace.written(&library)));
     }
-    let existing = library.skills().await?;
-    let describe = |new: Revision| {
-        let replaces = existing.binary_search_by(|old| old.name.cmp(&new.name)).is_ok();
-        json!({ "name": new.name, "description": new.description, "replaces": replaces })
+    // The bases are read first, so that a save between the two reads ends in a conflict.
+    let current = library.skills().await?.into_iter().map(|skill| (skill.name, skill.digest));
+    let current: HashMap<_, _> = current.collect();
+    let outcomes = library.preview(&upload).await?;
+    let shadows = Shadows::of(&workspace, &target.source).await;
+    let describe = |Published { revision, outcome, .. }| {
+        json!({
+            "name": revision.name,
+            "description": revision.description,
+            "outcome": outcome,
+            "status": revision.status,
+            "base": current.get(&revision.name),
+            "shadowed": shadows.covers(&revision.name),
+            "paths": upload.paths(&revision.name).collect::<Value>(),
+        })
     };
     Ok(Json(json!({
-        "skills": upload.skills().map(describe).collect::<Value>(),
+        "skills": outcomes.into_iter().map(describe).collect::<Value>(),
         "findings": workspace.findings(upload.diagnostics()),
     })))
 }
 
-/// Each part's file name is its path within what was picked.
-async fn read(mut parts: Multipart) -> Result<Vec<(String, Bytes)>> {
-    let (mut files, most) = (Vec::new(), Limits::default().files);
+/// A file's name is its path within what was picked. The page percent-encodes it, since a browser's
+/// own escaping of quotes can't be undone.
+async fn read(mut parts: Multipart) -> Result<Form> {
+    let (mut form, most) = (Form::default(), Limits::default().files);
     while let Some(part) = parts.next_field().await.map_err(unreadable)? {
-        if files.len() == most {
-            let message = format!("the upload is over the limit of {most} files");
-            return Err(ErrorCode::LimitExceeded.error(message));
+        let path = part.file_name().map(|name| percent_decode_str(name).decode_utf8_lossy().into());
+        let bytes = part.bytes().await.map_err(unreadable)?;
+        match path {
+            Some(_) if form.files.len() == most => {
+                let message = format!("the upload is over the limit of {most} files");
+                return Err(ErrorCode::LimitExceeded.error(message));
+            }
+            Some(path) => form.files.push((path, bytes)),
+            None => {
+                let bases = serde_json::from_slice(&bytes);
+                form.bases = bases.map_err(|error| ErrorCode::RequestInvalid.error(error))?;
+            }
         }
-        let path = part.file_name().unwrap_or_default().to_owned();
-        files.push((path, part.bytes().await.map_err(unreadable)?));
     }
-    Ok(files)
-}
-
-/// Files beside a SKILL.md belong to it. Otherwise each loose file is a skill or an archive.
-async fn gather(files: Vec<(String, Bytes)>) -> Result<Upload> {
-    let is_one_skill = files.iter().any(|(path, _)| path.eq_ignore_ascii_case("SKILL.md"));
-    let (tree, loose): (Vec<_>, Vec<_>) =
-        files.into_iter().partition(|(path, _)| is_one_skill || path.contains('/'));
-    let mut upload = match tree.is_empty() && !loose.is_empty() {
-        true => Upload::default(),
-        false => Upload::files(tree).await?,
-    };
-    // Archives expand, so the limit on the request doesn't bound what they add up to.
-    let mut room = Limits::default().unpacked_bytes;
-    for (name, bytes) in loose {
-        let next = Upload::bytes(&name, bytes).await?;
-        room = room.checked_sub(next.skills().map(|s| s.size).sum()).ok_or_else(over_limit)?;
-        upload.merge(next);
-    }
-    Ok(upload)
+    Ok(form)
 }
 
 fn unreadable(error: MultipartError) -> Error {

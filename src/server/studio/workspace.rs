@@ -8,10 +8,11 @@ use std::sync::{Arc, Mutex};
 use axum::extract::State;
 use serde_json::{Value, json};
 
+use super::playground::Answers;
 use crate::library::Library;
 use crate::model::Model;
 use crate::model::scripted::ScriptedModel;
-use crate::server::ConfigFile;
+use crate::server::{AgentSkills, ConfigFile};
 use crate::sync::lock;
 use crate::{Api, Diagnostic, Result, Skills, SkillsBuilder, Toolkit};
 
@@ -29,6 +30,7 @@ pub(super) struct Workspace {
     pub saving: tokio::sync::Mutex<()>,
     /// What the list of skills was last read from, and for which source.
     pub listed: Mutex<Option<(Option<String>, Toolkit)>>,
+    pub answers: Mutex<Answers>,
     variables: Mutex<Vec<(String, String)>>,
 }
 
@@ -38,10 +40,17 @@ pub(super) struct Current {
     pub skills: Skills,
 }
 
+impl Current {
+    pub(super) fn agent(&self, name: &str) -> Result<Option<AgentSkills>> {
+        let exists = self.skills.agents().any(|agent| agent == name);
+        exists.then(|| self.file.agent(name)).transpose()
+    }
+}
+
 impl Workspace {
     pub(super) fn new(path: PathBuf, builder: SkillsBuilder, model: Option<Model>) -> Self {
-        let (current, saving, listed, variables) = Default::default();
-        Self { path, builder, model, current, saving, listed, variables }
+        let (current, saving, listed, answers, variables) = Default::default();
+        Self { path, builder, model, current, saving, listed, answers, variables }
     }
 
     /// Reads the file each time, so that a change made in an editor shows at once.
@@ -61,6 +70,12 @@ impl Workspace {
 
     pub(super) async fn build(&self, file: &ConfigFile) -> Result<Skills> {
         file.build(self.builder.clone()).await
+    }
+
+    /// The sources in hand, under an agent whose settings aren't saved.
+    pub(super) async fn try_agent(&self, name: &str, settings: &AgentSkills) -> Result<Skills> {
+        let Current { file, skills } = self.current().await?;
+        Ok(skills.with_agents_of(&file.try_agent(name, settings, self.builder.clone()).await?))
     }
 
     /// Plans an agent as a program on this config would, whatever `--source` has Studio show.
@@ -95,6 +110,11 @@ impl Workspace {
     pub(super) fn mask(&self, text: impl Display) -> String {
         let variables = lock(&self.variables);
         variables.iter().fold(text.to_string(), |text, (value, name)| text.replace(value, name))
+    }
+
+    /// The answer to a write that was made, with a warning if the store may lose it.
+    pub(super) fn written(&self, library: &Library) -> Value {
+        json!({ "warnings": self.findings(&library.durability_warning()) })
     }
 
     pub(super) fn findings<'a>(&self, found: impl IntoIterator<Item = &'a Diagnostic>) -> Value {

@@ -1,35 +1,19 @@
-//! Creating, editing, deleting and restoring the skills of a library.
+//! Creating and editing the skills of a library, checked by the rules that pack them.
 
 use std::collections::BTreeMap;
 
 use axum::Json;
-use axum::extract::{Query, State};
+use axum::extract::State;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::failure::Answer;
 use super::markdown;
-use super::sources::Named;
+use super::shadow::Shadows;
 use super::workspace::Shared;
-use crate::library::{Draft, Library, Upload};
+use crate::library::{Draft, Library, Outcome, Published, Upload};
 use crate::sync::blocking;
 use crate::{Digest, ErrorCode, Result};
-
-const MANIFEST: &str = "SKILL.md";
-
-/// One skill of one library.
-#[derive(Deserialize)]
-pub(super) struct Stored {
-    pub source: String,
-    pub name: String,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Rollback {
-    source: String,
-    name: String,
-    digest: Digest,
-}
 
 /// What the editor holds.
 #[derive(Deserialize)]
@@ -50,11 +34,23 @@ pub(super) struct Base {
     pub digest: Digest,
 }
 
+/// A path as it was typed, and those that the editor has.
+#[derive(Deserialize)]
+pub(super) struct NewFile {
+    path: String,
+    paths: Vec<String>,
+}
+
 impl Edit {
     async fn draft(&self, library: &Library, base: &Base) -> Result<Draft> {
         let mut draft = library.read(&base.name, Some(base.digest)).await?;
         for (path, text) in &self.files {
             match text {
+                // Under a second spelling, it would replace a file that the editor shows unchanged.
+                Some(_) if Draft::path(path)? != *path => {
+                    let message = format!("write `{path}` as `{}`", Draft::path(path)?);
+                    return Err(ErrorCode::PathInvalid.error(message));
+                }
                 Some(text) => draft.write(path, text.clone())?,
                 None if draft.read_bytes(path).is_ok() => draft.delete(path)?,
                 None => {}
@@ -67,16 +63,28 @@ impl Edit {
     async fn creation(&self, library: &Library) -> Result<Upload> {
         let files =
             self.files.iter().filter_map(|(path, text)| Some((path.clone(), text.clone()?)));
-        let upload = Upload::files(files.collect::<Vec<_>>()).await?;
-        let existing = library.skills().await?;
-        let taken = upload.skills().find(|new| existing.iter().any(|old| old.name == new.name));
-        match taken {
-            Some(taken) => Err(ErrorCode::SkillInvalid.error(format_args!(
-                "`{}` already has a skill `{}`; choose another name, or edit that one",
-                self.source, taken.name
-            ))),
-            None => Ok(upload),
+        let upload = Upload::one(files.collect::<Vec<_>>()).await?;
+        match library.preview(&upload).await?.pop() {
+            Some(Published { outcome: Outcome::Updated, revision, .. }) => {
+                Err(ErrorCode::SkillInvalid.error(format_args!(
+                    "`{}` already has a skill `{}`; choose another name, or edit that one",
+                    self.source, revision.name
+                )))
+            }
+            _ => Ok(upload),
         }
+    }
+
+    async fn create(&self, library: &Library) -> Result<Published> {
+        let upload = self.creation(library).await?;
+        // A save whose answer was lost is sent again, and finds its own skill there.
+        let earlier = library.preview(&upload).await?.pop();
+        if let Some(same) = earlier.filter(|earlier| earlier.outcome == Outcome::Unchanged) {
+            return Ok(same);
+        }
+        let free = upload.skills().map(|skill| (skill.name, None));
+        let published = library.expecting(free).publish(&upload).await?.pop();
+        published.ok_or_else(|| ErrorCode::SkillInvalid.error("there is no SKILL.md"))
     }
 }
 
@@ -87,39 +95,37 @@ pub(super) async fn check(State(workspace): Shared, Json(edit): Json<Edit>) -> A
         Some(base) => async { Upload::draft(&edit.draft(&library, base).await?).await }.await,
         None => edit.creation(&library).await,
     };
-    let findings = upload.map_or_else(|error| vec![error.into()], |u| u.diagnostics().to_vec());
+    let mut findings = match &upload {
+        Ok(upload) => upload.diagnostics().to_vec(),
+        Err(error) => vec![error.clone().into()],
+    };
+    if let (None, Ok(upload)) = (&edit.base, &upload) {
+        let shadows = Shadows::of(&workspace, &edit.source).await;
+        findings.extend(upload.skills().filter_map(|skill| shadows.warning(&skill.name)));
+    }
     let body = blocking(move || Ok(markdown::steps(&edit.preview))).await?;
     Ok(Json(json!({ "findings": workspace.findings(&findings), "body": body })))
 }
 
+/// The path at which a new file would be kept, if a skill can hold it beside the others.
+pub(super) async fn path(Json(new): Json<NewFile>) -> Answer {
+    let (path, mut paths) = (Draft::path(&new.path)?, new.paths);
+    if !paths.contains(&path) {
+        paths.push(path.clone());
+        Upload::one(paths.into_iter().map(|path| (path, ""))).await?;
+    }
+    Ok(Json(path.into()))
+}
+
 pub(super) async fn save(State(workspace): Shared, Json(edit): Json<Edit>) -> Answer {
     let library = workspace.library(&edit.source).await?;
-    let published = match &edit.base {
-        Some(base) => Some(library.edit(&edit.draft(&library, base).await?).await?),
-        None => library.publish(&edit.creation(&library).await?).await?.pop(),
+    let Published { revision, .. } = match &edit.base {
+        Some(base) => library.edit(&edit.draft(&library, base).await?).await?,
+        None => edit.create(&library).await?,
     };
-    let nothing = || ErrorCode::SkillInvalid.error(format_args!("there is no {MANIFEST}"));
-    let name = published.ok_or_else(nothing)?.revision.name;
-    // An earlier skill of the same source, in the default one's folder, may have the plain name.
-    let session = workspace.current().await?.skills.client().session(&edit.source).await?;
-    let namesake =
-        session.catalog().shadowed().find(|e| e.name == name && e.release.digest.is_some());
-    let address = namesake.map_or(format!("{}/{name}", edit.source), |entry| entry.id().into());
-    Ok(Json(json!({ "name": name, "address": address })))
-}
-
-pub(super) async fn delete(State(workspace): Shared, Query(at): Query<Stored>) -> Answer {
-    Ok(Json(json!(workspace.library(&at.source).await?.remove(&at.name).await?)))
-}
-
-pub(super) async fn removed(State(workspace): Shared, Query(named): Query<Named>) -> Answer {
-    Ok(Json(json!(workspace.library(&named.source).await?.removed().await?)))
-}
-
-pub(super) async fn history(State(workspace): Shared, Query(at): Query<Stored>) -> Answer {
-    Ok(Json(json!(workspace.library(&at.source).await?.history(&at.name).await?)))
-}
-
-pub(super) async fn rollback(State(workspace): Shared, Json(to): Json<Rollback>) -> Answer {
-    Ok(Json(json!(workspace.library(&to.source).await?.rollback(&to.name, to.digest).await?)))
+    let address = Shadows::of(&workspace, &edit.source).await.address(&revision.name);
+    let mut answer = workspace.written(&library);
+    answer["revision"] = json!(revision);
+    answer["address"] = address.into();
+    Ok(Json(answer))
 }

@@ -16,7 +16,7 @@ mod rules;
 #[cfg(feature = "full")]
 mod secrets;
 #[cfg(all(unix, feature = "full"))]
-mod server;
+pub mod server;
 #[cfg(all(unix, feature = "full"))]
 mod stores;
 mod uploads;

@@ -63,22 +63,16 @@ async fn a_change_that_would_break_the_host_is_not_saved() {
 }
 
 #[tokio::test]
-async fn the_playground_reports_each_round_of_each_delivery() {
+async fn an_agent_that_is_gone_is_neither_shown_nor_saved() {
     let tree = Tree::new();
     let (studio, lazy, eager) = start(&tree).await;
-    for (settings, calls) in [(lazy, vec![1, 0]), (eager, vec![0])] {
-        let run =
-            json!({"agent": "support", "settings": settings, "task": "How long do refunds take?"});
-        let lines = studio.post("run", &run).send().await.unwrap().text().await.unwrap();
-        let events: Vec<Value> = lines.lines().map(|l| serde_json::from_str(l).unwrap()).collect();
-        let of = |kind: &'static str| events.iter().filter(move |event| event["type"] == kind);
-        let made: Vec<_> =
-            of("round").map(|round| round["calls"].as_array().unwrap().len()).collect();
-        assert_eq!(made, calls);
-        let said: String = of("text").map(|event| event["text"].as_str().unwrap()).collect();
-        assert!(said.starts_with("[scripted]") && said.contains("five days"), "{said}");
-        assert_eq!(events.last().unwrap()["type"], "done");
-    }
+    let renamed = CONFIG.replace("support", "help");
+    tree.file("skillbelt.yaml", &renamed);
+    assert_eq!(studio.get("agent?agent=support").await, Value::Null);
+    let change = json!({"agent": "support", "settings": eager, "base": lazy});
+    refused(studio.post("agent", &change), "conflict").await;
+    refused(studio.post("agent", &json!({"agent": "help", "settings": eager})), "conflict").await;
+    assert_eq!(config(&tree), renamed);
 }
 
 #[tokio::test]

@@ -166,6 +166,12 @@ const FORMS: &[&str] = &[
     "agents:\n  support:\n    skills: { budget: 5 } # keep\n",
     "agents:\n  support:\n    skills: # keep\n      eager:\n      - a\n      - b\n      names:\n",
     "agents:\n  support:\n    skills: # keep\n      names: [\n        a,\n        b,\n      ]\n",
+    "agents:\n  support:\n    skills:\n      names: [\n        a,\n        b,\n      ] # keep\n",
+    "agents:\n  support:\n    skills:\n      names: [a,\n        b]  # keep\n      budget: 5\n",
+    "agents:\n  support:\n    skills: [ # keep\n      a,\n      b\n    ]\n    model: m\n",
+    "agents:\n  support:\n    skills: [\n      a,\n      b\n    ] # keep\n    model: m\n",
+    "{}",
+    "{\"agents\":{\"support\":{\"skills\":[\"a\"]},\"other\":null}}",
     "agents: { support: { skills: [a], model: m } } # keep\n",
     "{\n  \"agents\": {\n    \"support\": { \"skills\": { \"names\": [\"a\", \"b\"] } }\n  }\n}\n",
 ];
@@ -197,6 +203,8 @@ proptest! {
         }
         let text = config(&tree);
         prop_assert_eq!(text.contains("# keep"), form.contains("# keep"), "{}", text);
+        let is_json = |text| serde_json::from_str::<serde_json::Value>(text).is_ok();
+        prop_assert_eq!(is_json(&text), is_json(form), "{}", text);
     }
 }
 
@@ -208,4 +216,40 @@ async fn comment_lines_outlive_the_last_source() {
     file.remove_source("a").unwrap();
     file.add_source("b", "./b").unwrap();
     assert_eq!(file.text().matches("# ask first").count(), 2, "{}", file.text());
+}
+
+#[tokio::test]
+async fn a_json_config_stays_json_and_keeps_its_layout() {
+    let json = r#"{
+	"rate": 0.10,
+	"agents": {
+		"support": {
+			"skills": {
+				"budget": 900,
+				"names": ["a"]
+			}
+		}
+	}
+}
+"#;
+    let text = changed(json, |s| (s.budget, s.eager) = (None, Chosen::Named(names(&["a", "b"]))));
+    let expected = json
+        .replace("\t\t\t\t\"budget\": 900,\n", "")
+        .replace("[\"a\"]", "[\"a\"],\n\t\t\t\t\"eager\": [\"a\", \"b\"]");
+    assert_eq!(text.await.unwrap(), expected);
+}
+
+#[tokio::test]
+async fn pins_keep_their_form_and_other_policy_keys_are_untouched() {
+    let text = "\
+agents:
+  support:
+    skills:
+      listing: names
+      note_budget: ${NOTES:-300}
+      pin:
+        a: ^2 # until the audit
+";
+    let saved = changed(text, |s| s.pin.push("b@^1".into())).await.unwrap();
+    assert_eq!(saved, format!("{text}        b: ^1\n"));
 }

@@ -113,5 +113,7 @@ async fn an_upload_is_bounded() {
     let large = studio.upload("source=default", &[("a.zip", &vec![0; 64 << 20])]);
     let (status, body) = answer(large).await;
     assert_eq!((status, &body["code"]), (StatusCode::PAYLOAD_TOO_LARGE, &json!("limit_exceeded")));
-    refused(studio.upload("source=default", &[("../a/SKILL.md", b"x")]), "path_invalid").await;
+    let (_, escape) = answer(studio.upload("source=default", &[("../a/SKILL.md", b"x")])).await;
+    assert_eq!(escape["skills"], json!([]));
+    assert!(escape["findings"][0]["message"].as_str().unwrap().contains("leaves the skill"));
 }

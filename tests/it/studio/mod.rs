@@ -3,13 +3,15 @@
 mod agents;
 mod config_file;
 mod guards;
+mod library;
+mod playground;
 mod skills;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
 use reqwest::{Method, RequestBuilder, StatusCode};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::Tree;
 
@@ -48,7 +50,13 @@ impl Studio {
     }
 
     fn upload(&self, query: &str, files: &[(&str, &[u8])]) -> RequestBuilder {
-        let mut body = Vec::new();
+        self.form(query, &json!({}), files)
+    }
+
+    fn form(&self, query: &str, bases: &Value, files: &[(&str, &[u8])]) -> RequestBuilder {
+        let field =
+            format!("--part\r\nContent-Disposition: form-data; name=bases\r\n\r\n{bases}\r\n");
+        let mut body = field.into_bytes();
         for (path, bytes) in files {
             let head = format!("Content-Disposition: form-data; name=file; filename=\"{path}\"");
             body.extend([b"--part\r\n", head.as_bytes(), b"\r\n\r\n", bytes, b"\r\n"].concat());

@@ -4,16 +4,16 @@ use serde_json::{Value, json};
 use super::{Studio, ok, refused};
 use crate::support::{Tree, manifest};
 
-fn text(body: &str) -> String {
+pub fn text(body: &str) -> String {
     manifest("notes", "About notes.", body)
 }
 
-fn edit(digest: &Value, body: &str) -> Value {
+pub fn edit(digest: &Value, body: &str) -> Value {
     let base = json!({"name": "notes", "digest": digest});
     json!({"source": "default", "base": base, "files": {"SKILL.md": text(body)}})
 }
 
-async fn create(studio: &Studio, body: &str) -> Value {
+pub async fn create(studio: &Studio, body: &str) -> Value {
     let new = json!({"source": "default", "files": {"SKILL.md": text(body)}});
     ok(studio.post("skill", &new)).await["address"].clone()
 }
@@ -53,55 +53,6 @@ async fn only_a_library_s_skills_are_writable() {
     );
     assert!(hosted["tokens"]["eager"].as_u64() > hosted["tokens"]["lazy"].as_u64());
     assert_eq!(studio.get("skill?skill=default/notes").await["writable"], false);
-    refused(studio.request(Method::DELETE, "skill?source=team&name=b"), "policy_denied").await;
-}
-
-#[tokio::test]
-async fn two_editors_get_a_conflict_and_both_texts_survive() {
-    let tree = Tree::new();
-    let studio = Studio::start(&tree);
-    create(&studio, "One.\n\nTwo.\n\nThree.").await;
-    let again = json!({"source": "default", "files": {"SKILL.md": text("Other.")}});
-    refused(studio.post("skill", &again), "skill_invalid").await;
-
-    let base = &studio.get("skill?skill=default/notes").await["digest"];
-    ok(studio.post("skill", &edit(base, "Theirs.\n\nTwo.\n\nThree."))).await;
-    let mine = edit(base, "One.\n\nTwo.\n\nMine.");
-    refused(studio.post("skill", &mine), "conflict").await;
-    let merged = ok(studio.post("merge", &mine)).await;
-    assert_eq!(merged["files"]["SKILL.md"], text("Theirs.\n\nTwo.\n\nMine."));
-    assert_eq!(merged["conflicts"], json!([]));
-
-    let clash = ok(studio.post("merge", &edit(base, "Mine.\n\nTwo.\n\nThree."))).await;
-    let both = clash["files"]["SKILL.md"].as_str().unwrap();
-    assert!(both.contains("<<<<<<< yours\nMine.\n=======\nTheirs.\n"), "{both}");
-    assert_eq!(clash["conflicts"], json!(["SKILL.md"]));
-}
-
-#[tokio::test]
-async fn an_upload_is_checked_before_it_is_published() {
-    let tree = Tree::new();
-    let studio = Studio::start(&tree);
-    create(&studio, "Old.").await;
-    let new = text("New.");
-    let files: &[(&str, &[u8])] = &[
-        ("all/notes/SKILL.md", new.as_bytes()),
-        ("all/notes/.env", b"KEY=1"),
-        ("all/notes/.skillignore", b"drafts/\n"),
-        ("all/notes/drafts/secret.md", b"Not for the model."),
-        ("all/notes/guide.md", b"A guide."),
-        ("all/broken/SKILL.md", b""),
-    ];
-    let review = ok(studio.upload("source=default", files)).await;
-    assert_eq!(review["skills"][0]["replaces"], true);
-    assert_eq!(review["findings"][0]["file"], "all/broken/SKILL.md");
-    assert_eq!(studio.get("skill?skill=default/notes").await["body"][1], "Old.");
-
-    ok(studio.upload("source=default&publish=true", files)).await;
-    let skill = studio.get("skill?skill=default/notes").await;
-    assert_eq!(skill["body"][1], "New.");
-    assert_eq!(
-        skill["files"],
-        json!([{"path": "guide.md", "size": 8, "media_type": "text/markdown"}])
-    );
+    let removal = format!("skill?source=team&name=b&base={}", hosted["digest"].as_str().unwrap());
+    refused(studio.request(Method::DELETE, &removal), "policy_denied").await;
 }

@@ -111,5 +111,7 @@ addEventListener("keydown", (event) => {
 const logo = h("img", { src: "icon.svg", alt: "" });
 const brand = h("div", "brand", logo, h("strong", "", "skillbelt"), "Studio");
 add(document.body, [h("header", "sidebar", brand, navigation, config), main, toasts]);
+// A view is drawn after the browser would restore its scroll position, so it does that itself.
+history.scrollRestoration = "manual";
 takeToken();
 open();

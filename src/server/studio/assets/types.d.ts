@@ -33,7 +33,7 @@ interface Source {
 
 interface Health {
   skills: number;
-  stale: boolean;
+  outages: Outages;
   finding_count: number;
   findings: Finding[];
 }
@@ -57,13 +57,19 @@ interface Summary {
 interface Found {
   total: number;
   skills: Summary[];
-  unavailable: string[];
+  outages: Outages;
+}
+
+interface Outages {
+  unavailable: { source: string; partly: boolean }[];
   stale: boolean;
 }
 
 type Step = string | { tag: keyof HTMLElementTagNameMap; href?: string; start?: number } | null;
 
 interface Skill {
+  /** Why a library's skill can't be opened. It then has only a `Summary`'s fields and `digest`. */
+  broken?: string;
   name: string;
   source: string;
   description: string;
@@ -71,6 +77,8 @@ interface Skill {
   digest: string;
   hidden: boolean;
   writable: boolean;
+  shadowed: boolean;
+  outages: Outages;
   tokens: { lazy: number | null; eager: number | null };
   body: Step[];
   files: { path: string; size: number; media_type: string }[];
@@ -86,6 +94,10 @@ interface Revision {
   status: "current" | "available" | "withdrawn";
 }
 
+interface Written {
+  warnings: Finding[];
+}
+
 interface FileDiff {
   path: string;
   change: "added" | "deleted" | "changed";
@@ -95,12 +107,22 @@ interface FileDiff {
 
 interface Merged {
   digest: string;
+  paths: string[];
   files: Record<string, string | null>;
   conflicts: string[];
+  disputed: string[];
 }
 
 interface Review {
-  skills: { name: string; description: string; replaces: boolean }[];
+  skills: {
+    name: string;
+    description: string;
+    outcome: "added" | "updated" | "unchanged";
+    status: Revision["status"];
+    base: string | null;
+    shadowed: boolean;
+    paths: string[];
+  }[];
   findings: Finding[];
 }
 
@@ -114,12 +136,17 @@ interface Settings {
   enabled: boolean;
   sources: string[];
   names: string[] | null;
+  exclude: string[];
+  pin: string[];
   eager: string[] | "all";
+  always_listed: string[];
   search_only: string[] | "all";
   budget: string | null;
 }
 
-type Delivery = "eager" | "lazy" | "search-only" | "hidden";
+type Wish = "eager" | "listed" | "lazy" | "search-only";
+
+type Delivery = "eager" | "lazy" | "name-only" | "search-only" | "hidden";
 
 /** One of an agent's skills. The planner's decision is missing when there is no plan. */
 interface Member {
@@ -128,6 +155,7 @@ interface Member {
   delivery?: Delivery;
   tokens?: number;
   reason?: string;
+  needs_budget?: number;
 }
 
 interface Plan {
@@ -138,8 +166,23 @@ interface Plan {
   tokenizer: string;
   prompt: string;
   tools: { name: string; description: string; parameters: unknown }[];
-  skills: Required<Member>[];
+  turns: Note[];
+  skills: (Member & { tokens: number })[];
   warnings: Finding[];
+  outages: Outages;
+  other_keys: Record<string, unknown>;
+}
+
+interface Note {
+  text: string;
+  tokens: number;
+}
+
+interface Done {
+  cut_off: boolean;
+  is_empty: boolean;
+  unanswered: string[];
+  answer: number;
 }
 
 interface Call {
@@ -158,5 +201,6 @@ interface Round {
 type RunEvent = { ms: number } & (
   | { type: "text" | "error"; text: string }
   | ({ type: "round" } & Round)
-  | { type: "done"; cut_off: boolean; unanswered: string[] }
+  | ({ type: "note" } & Note)
+  | ({ type: "done" } & Done)
 );

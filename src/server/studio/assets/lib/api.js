@@ -52,15 +52,16 @@ export async function post(path, value, signal) {
 
 /** @param {string} path @param {Query} query */
 export async function remove(path, query) {
-  await send(withQuery(path, query), { method: "DELETE" });
+  return (await send(withQuery(path, query), { method: "DELETE" })).json();
 }
 
 /**
  * A skill's file, with its text unless it is binary.
  * @param {string} skill @param {string} path
+ * @param {string} [digest] The revision in its library, which may no longer be the current one.
  */
-export async function readFile(skill, path) {
-  const bytes = await (await send(withQuery("file", { skill, path }))).arrayBuffer();
+export async function readFile(skill, path, digest) {
+  const bytes = await (await send(withQuery("file", { skill, path, digest }))).arrayBuffer();
   try {
     const text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
     return { bytes, text: text.includes("\0") ? null : text };

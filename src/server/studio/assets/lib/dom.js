@@ -27,17 +27,41 @@ export function add(parent, child) {
 }
 
 /**
- * Replaces the children. The focus moves to the new element with the old one's `data-key`, so
- * that someone at the keyboard keeps their place.
+ * Replaces the children. The focus moves to the new element with the old one's `data-key` or, if
+ * that is gone, to the nearest that stays, so that someone at the keyboard keeps their place.
  * @param {Element} parent @param {Child[]} children
  */
 export function fill(parent, ...children) {
-  const focused = document.activeElement;
-  const key = parent.contains(focused) && focused?.getAttribute("data-key");
+  const keys = keysByNearness(parent);
   parent.replaceChildren();
   add(parent, children);
-  const successor = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+  if (keys.length > 0 && !keys.some((key) => focusKey(parent, key))) focusAround(parent);
+}
+
+/** @param {Element} parent @param {string | null | undefined} key */
+export function focusKey(parent, key) {
+  const element = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (element instanceof HTMLElement) element.focus({ preventScroll: true });
+  return element === document.activeElement;
+}
+
+/** Focuses the card or the view that holds `element`. @param {Element} element */
+export function focusAround(element) {
+  const around = element.closest(".card:not([hidden]), dialog, main");
+  if (!(around instanceof HTMLElement)) return;
+  around.tabIndex = -1;
+  around.focus({ preventScroll: true });
+}
+
+/** The focused element's key, then those of its like below it and above it. @param {Element} parent */
+function keysByNearness(parent) {
+  const focused = document.activeElement;
+  if (!focused || focused === parent || !parent.contains(focused)) return [];
+  const all = [...parent.querySelectorAll("[data-key]")];
+  const alike = all.filter(({ className }) => className === focused.className);
+  const at = alike.indexOf(focused);
+  const nearest = at < 0 ? [focused] : [...alike.slice(at), ...alike.slice(0, at).reverse()];
+  return nearest.map((element) => element.getAttribute("data-key"));
 }
 
 /**

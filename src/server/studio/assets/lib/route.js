@@ -21,6 +21,11 @@ export function remember(address) {
   history.replaceState(null, "", address);
 }
 
+/** The same, as a step that Back returns from. @param {string} address */
+export function advance(address) {
+  if (address !== location.hash) history.pushState(null, "", address);
+}
+
 /** Has leaving the view ask first while `test` holds. @param {() => boolean} test */
 export function holdWhile(test) {
   hasChanges = test;

@@ -1,8 +1,9 @@
 // The controls and headings that every view uses.
 
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
+import { advance } from "../lib/route.js";
 import { icon } from "./icons.js";
-import { explain, toast } from "./states.js";
+import { attempt } from "./states.js";
 
 /** @import { Icon } from "./icons.js" */
 /** @typedef {{kind?: string, icon?: Icon, label?: string, key?: string}} Look */
@@ -15,11 +16,7 @@ export function button(text, action, { kind = "", icon: symbol, label, key } = {
   const onclick = async () => {
     if (element.ariaBusy) return;
     element.ariaBusy = "true";
-    try {
-      await action();
-    } catch (error) {
-      toast(explain(error), "error");
-    }
+    await attempt(action);
     element.ariaBusy = null;
   };
   const names = { "aria-label": label, title: label, "data-key": key ?? label ?? text };
@@ -42,7 +39,7 @@ export function linkButton(text, href, { kind = "", icon: symbol } = {}) {
 export function segmented(label, options, chosen, choose) {
   const buttons = options.map(([value, text]) => {
     const state = { "aria-pressed": String(value === chosen), "data-key": `${label} ${value}` };
-    const onclick = () => choose(value);
+    const onclick = () => attempt(() => choose(value));
     return h("button", { type: "button", class: value, onclick, ...state }, text);
   });
   return h("div", { class: "segmented", role: "group", "aria-label": label }, buttons);
@@ -57,7 +54,7 @@ export function select(label, options, chosen, choose) {
     h("option", { value, selected: value === chosen }, text),
   );
   const element = h("select", { "aria-label": label, "data-key": label }, items);
-  element.addEventListener("change", () => choose(element.value));
+  element.addEventListener("change", () => attempt(() => choose(element.value)));
   return element;
 }
 
@@ -101,6 +98,32 @@ export function menu(kind, label, links) {
     h("a", { href, "aria-current": isCurrent && "page", "data-key": href }, text),
   );
   return h("nav", { class: kind, "aria-label": label }, items);
+}
+
+/**
+ * A menu beside what its current entry shows. Choosing another leaves the menu where it is.
+ * @param {HTMLElement} list Its links are the entries.
+ * @param {(index: number) => Child} show @param {number} first
+ */
+export function withMenu(list, show, first) {
+  const [entries, pane] = [[...list.querySelectorAll("a")], h("div", "stack")];
+  /** @param {number} index */
+  const choose = (index) => {
+    for (const [at, entry] of entries.entries()) entry.ariaCurrent = at === index ? "page" : null;
+    fill(pane, show(index));
+  };
+  list.addEventListener("click", (event) => {
+    const entry = event.target instanceof Element && event.target.closest("a");
+    if (!entry || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    advance(entry.hash);
+    choose(entries.indexOf(entry));
+  });
+  choose(first);
+  requestAnimationFrame(() => {
+    list.scrollTop = (entries[first]?.offsetTop ?? 0) - list.clientHeight / 2;
+  });
+  return h("div", "with-menu", list, pane);
 }
 
 /** @param {Child} title @param {Child} actions @param {Child[]} content */

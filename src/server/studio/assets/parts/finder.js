@@ -4,9 +4,8 @@
 import { get } from "../lib/api.js";
 import { add, fill, h, latest } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
-import { link } from "../lib/route.js";
 import { badge, button, searchBox, select, sourceOptions } from "./controls.js";
-import { empty, failure, loading, notice, sentence } from "./states.js";
+import { empty, failure, loading, outageNotices } from "./states.js";
 
 const TYPING_PAUSE = 80;
 
@@ -17,8 +16,10 @@ const TYPING_PAUSE = 80;
  * @param {(skill: Summary) => Child} options.row
  * @param {Child} options.whenEmpty
  * @param {() => void} [options.onFilter]
+ * @param {number} [options.atLeast] How many to show at first.
+ * @param {() => void} [options.onReady]
  */
-export function finder({ sources, filter, row, whenEmpty, onFilter }) {
+export function finder({ sources, filter, row, whenEmpty, onFilter, atLeast = 0, onReady }) {
   const results = h("div", "stack results", loading());
   const total = h("span", { class: "hint total", role: "status" });
   let hasLoaded = false;
@@ -27,9 +28,15 @@ export function finder({ sources, filter, row, whenEmpty, onFilter }) {
     async (signal) => {
       /** @type {Found} */
       const found = await get("skills", { ...filter, reuse: hasLoaded }, signal);
-      hasLoaded = true;
+      while (!hasLoaded && found.skills.length < Math.min(atLeast, found.total)) {
+        const query = { ...filter, reuse: true, offset: found.skills.length };
+        const { skills, total } = await get("skills", query, signal);
+        Object.assign(found, { skills: [...found.skills, ...skills], total });
+      }
       fill(total, count(found.total, "skill"));
-      fill(results, outages(found), found.total > 0 ? pages(found) : nothing());
+      fill(results, outageNotices(found.outages), found.total > 0 ? pages(found) : nothing());
+      if (!hasLoaded) onReady?.();
+      hasLoaded = true;
     },
     (error) => fill(results, failure(error)),
   );
@@ -59,6 +66,7 @@ export function finder({ sources, filter, row, whenEmpty, onFilter }) {
   /** @param {Partial<typeof filter>} change */
   const refine = (change) => {
     Object.assign(filter, change);
+    atLeast = 0;
     onFilter?.();
     search(TYPING_PAUSE);
   };
@@ -84,18 +92,4 @@ export function summary({ name, source, description, hidden, shadowed }) {
   ];
   const title = h("div", "row", h("strong", "", name), badges);
   return h("div", "summary", title, h("p", "clamp", description));
-}
-
-/** @param {Found} found */
-function outages({ unavailable, stale }) {
-  const details = h("a", { href: link("sources") }, "See Sources");
-  if (unavailable.length > 0) {
-    const names = unavailable.map((name) => `\`${name}\``).join(", ");
-    return notice(
-      "warning",
-      sentence(`This list leaves out ${names}, which can’t be read. `),
-      details,
-    );
-  }
-  return stale && notice("warning", "A source is down, so its last catalog is shown. ", details);
 }

@@ -2,6 +2,7 @@
 
 import { ApiError } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { link } from "../lib/route.js";
 import { icon } from "./icons.js";
 
 /** @import { Icon } from "./icons.js" */
@@ -43,7 +44,32 @@ export function empty(symbol, title, text, ...actions) {
 
 export function loading() {
   const props = { class: "loading", role: "status", "aria-label": "Loading" };
-  return h("div", props, h("span"), h("span"), h("span"));
+  return h("div", props, waiting("the sources"), h("span"), h("span"), h("span"));
+}
+
+/** Empty at first, and then counts the seconds until it is removed. @param {string} what */
+export function waiting(what) {
+  const line = h("p", "hint waiting");
+  let seconds = 0;
+  const timer = setInterval(() => {
+    seconds += 1;
+    if (line.isConnected) fill(line, `Waiting for ${what}… ${seconds} s`);
+    else clearInterval(timer);
+  }, 1000);
+  return line;
+}
+
+/** @param {Outages} outages */
+export function outageNotices({ unavailable, stale }) {
+  /** @param {string} text */
+  const warn = (text) =>
+    notice("warning", sentence(text), " ", h("a", { href: link("sources") }, "See Sources"));
+  const named = unavailable.map(({ source, partly }) => `${partly ? "part of " : ""}\`${source}\``);
+  const names = named.join(", ");
+  return [
+    names && warn(`This list leaves out ${names}, which can’t be read.`),
+    stale && warn("A source is down, so this is from its last catalog, which may be stale."),
+  ];
 }
 
 /** A placeholder that fills itself. @param {() => Promise<Child>} load */
@@ -55,10 +81,25 @@ export function later(load) {
   return slot;
 }
 
-/** @param {Child} message @param {"check" | "error"} kind */
+/** @param {Child} message @param {"check" | "warning" | "error"} kind */
 export function toast(message, kind = "check") {
   const shown = toasts.appendChild(h("div", `toast ${kind}`, icon(kind), h("span", "", message)));
-  setTimeout(() => shown.remove(), kind === "error" ? 10_000 : 4000);
+  setTimeout(() => shown.remove(), kind === "check" ? 4000 : 10_000);
+}
+
+/** Reports a write to a library. @param {string} done @param {Written} answer */
+export function written(done, { warnings }) {
+  toast(done);
+  for (const { message } of warnings) toast(sentence(message), "warning");
+}
+
+/** Reports it if `action` fails. @param {() => unknown} action */
+export async function attempt(action) {
+  try {
+    await action();
+  } catch (error) {
+    toast(explain(error), "error");
+  }
 }
 
 /** @param {Finding[]} found */

@@ -1,7 +1,8 @@
 // Which skills an agent has, and the order in which the eager ones get the budget.
 
 import { fill, h } from "../lib/dom.js";
-import { AUTO, mentioned, named, without } from "../lib/settings.js";
+import { AUTO, named, naming, referenceTo } from "../lib/references.js";
+import { attached, detached, mentioned } from "../lib/settings.js";
 import { chips } from "../parts/chips.js";
 import { button, card, select } from "../parts/controls.js";
 import { dialog } from "../parts/dialog.js";
@@ -16,30 +17,75 @@ const MAX_KEPT = 50;
 /** @param {Trial} trial @param {Source[]} sources */
 export function attachedCard(trial, sources) {
   const [actions, disabled, order] = [h("div", "row"), h("div", "body"), h("div", "body stack")];
+  const scope = scopeChooser(trial, sources);
   trial.watch(() => {
     const { enabled, names } = trial.settings;
     const attach = () => attachDialog(trial, sources);
-    fill(actions, scope(trial), names && button("Attach", attach, { kind: "small", icon: "plus" }));
+    fill(actions, scope(), names && button("Attach", attach, { kind: "small", icon: "plus" }));
     const enable = button("Turn on", () => trial.change({ enabled: true }), { kind: "small" });
     const off = h("div", "row spread", "Skills are turned off for this agent.", enable);
     fill(disabled, !enabled && notice("warning", off));
-    fill(order, priority(trial));
+    fill(order, excluded(trial), priority(trial), otherKeys(trial));
   });
-  return card("Skills", actions, disabled, chips(trial, { canDetach: true }), order);
+  return card("Skills", actions, disabled, chips(trial, { isEditor: true }), order);
 }
 
-/** Every skill of its source, or a list. @param {Trial} trial */
-function scope(trial) {
-  const { names, sources } = trial.settings;
-  /** @type {[string, string][]} */
-  const options = [
-    ["chosen", "Chosen skills"],
-    ["every", `Every skill in ${sources.join(", ") || "default"}`],
-  ];
-  return select("Which skills", options, names ? "chosen" : "every", (choice) => {
-    const kept = trial.members.length > MAX_KEPT ? mentioned(trial.settings) : trial.members;
-    trial.change({ names: choice === "every" ? null : kept.map(({ name }) => name) });
+/**
+ * Makes what draws the choice between a list and every skill of some sources. It remembers the
+ * list, for coming back to it.
+ * @param {Trial} trial @param {Source[]} all
+ */
+function scopeChooser(trial, all) {
+  /** @type {Pick<Settings, "names" | "sources"> | undefined} */
+  let list;
+  /** @param {string[]} sources */
+  const label = (sources) => `Every skill in ${sources.join(", ") || "default"}`;
+  /** @param {Member[]} members */
+  const listed = (members) => (members.length > MAX_KEPT ? mentioned(trial.settings) : members);
+  return () => {
+    const { names, sources } = trial.settings;
+    // With `--source`, Studio's names for the sources aren't the file's.
+    const inFile = all.filter(({ name, removable }) => removable || name === "default");
+    const each = inFile.map(({ name }) => name);
+    const sets = [...each.map((name) => [name]), ...(each.length > 1 ? [each] : [])];
+    const scopes = new Map([...sets, sources, trial.saved.sources].map((set) => [label(set), set]));
+    /** @param {string} choice */
+    const choose = (choice) => {
+      const scope = scopes.get(choice);
+      if (names) list = { names, sources };
+      if (scope) return trial.change({ names: null, sources: scope });
+      // The choice is drawn again first, in case the skills can't be listed.
+      trial.change({});
+      trial.change(list ?? { names: listed(trial.everyMember()).map(referenceTo) });
+    };
+    const options = ["Chosen skills", ...scopes.keys()];
+    return select(
+      "Which skills",
+      options.map((text) => [text, text]),
+      names ? "Chosen skills" : label(sources),
+      choose,
+    );
+  };
+}
+
+/** @param {Trial} trial */
+function excluded(trial) {
+  const { exclude } = trial.settings;
+  const items = exclude.map((name) => {
+    const include = () => trial.change({ exclude: exclude.filter((other) => other !== name) });
+    const label = `Stop excluding ${name}`;
+    return h("li", "", name, button("", include, { kind: "small quiet", icon: "close", label }));
   });
+  return items.length > 0 && [h("p", "hint", "Excluded:"), h("ul", "order", items)];
+}
+
+/** The settings that only the file can change. @param {Trial} trial */
+function otherKeys({ plan }) {
+  const keys = Object.entries(plan?.other_keys ?? {}).map(([key, value]) => {
+    const text = typeof value === "string" ? value : JSON.stringify(value);
+    return h("code", "", `${key}: ${text}`);
+  });
+  return keys.length > 0 && h("p", "row hint", "Also set in the file:", keys);
 }
 
 /** @param {Trial} trial */
@@ -62,7 +108,7 @@ function priority(trial) {
       h("p", "hint", "Eager skills get the budget in this order:"),
       h("ol", "order", items),
     ],
-    h("label", "row", auto, "Also inline the likeliest skills for each task"),
+    h("label", "row", auto, "Also inline the likeliest skills for each message"),
   ];
 }
 
@@ -74,13 +120,13 @@ function attachDialog(trial, sources) {
     // With `--source`, Studio's names for the sources aren't the file's.
     const isAtHome = skill.source === home || !sources.some(({ name }) => name === home);
     const reference = isAtHome && !skill.shadowed ? skill.name : skill.address;
+    const member = { name: reference, address: skill.address };
     const find = () => trial.members.find(({ address }) => address === skill.address);
-    const checked = !!find() || trial.settings.names?.includes(reference);
+    const checked = !!find() || named(trial.settings.names).some(naming(member));
     const box = h("input", { type: "checkbox", checked });
     box.addEventListener("change", () => {
-      const { settings } = trial;
-      if (box.checked) trial.change({ names: [...(settings.names ?? []), reference] });
-      else trial.change(without(settings, find() ?? skill));
+      if (box.checked) trial.change(attached(trial, member, reference));
+      else trial.change(detached(trial.settings, find() ?? member));
     });
     return h("label", "item", box, summary(skill));
   };

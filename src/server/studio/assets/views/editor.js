@@ -4,7 +4,7 @@ import { get, post } from "../lib/api.js";
 import { fill, h, latest } from "../lib/dom.js";
 import { Draft, MANIFEST } from "../lib/draft.js";
 import { count } from "../lib/format.js";
-import { go, holdWhile, link } from "../lib/route.js";
+import { go, holdWhile, link, remember } from "../lib/route.js";
 import {
   backLink,
   badge,
@@ -16,9 +16,20 @@ import {
   sourceOptions,
 } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
-import { diff } from "../parts/diff.js";
 import { markdown } from "../parts/markdown.js";
-import { empty, failure, findings, hasCode, notice, toast } from "../parts/states.js";
+import {
+  empty,
+  failure,
+  findings,
+  hasCode,
+  notice,
+  sentence,
+  waiting,
+  written,
+} from "../parts/states.js";
+import { mergeNotices, savedSince } from "./conflict.js";
+import { revisionId } from "./history.js";
+import { backToSkills } from "./skills.js";
 
 const TYPING_PAUSE = 200;
 const FRONTMATTER = /^\uFEFF?---\n(?:.*\n)*?---(?:\n|$)/;
@@ -29,11 +40,12 @@ export async function editorView({ params, overview, signal }) {
   /** @type {Skill | null} */
   const skill = at ? await get("skill", { skill: at }, signal) : null;
   const libraries = overview.sources.filter((source) => source.writable);
+  if (skill?.broken) return empty("error", "This skill can’t be opened", sentence(skill.broken));
   const source = skill ? skill.writable && skill.source : libraries[0]?.name;
   if (!source) return empty("lock", "Read-only", "Only the skills of a library can be edited.");
 
   const draft = new Draft(source, at, skill);
-  const editor = new Editor(draft);
+  const editor = new Editor(draft, signal);
   await editor.open(MANIFEST);
   signal.throwIfAborted();
   holdWhile(() => draft.isChanged);
@@ -47,11 +59,13 @@ export async function editorView({ params, overview, signal }) {
   };
   addEventListener("keydown", onKey, { signal });
   const target = select("Library", sourceOptions(libraries), source, (chosen) => {
-    draft.source = chosen;
+    // Once it has been saved, it is a skill of that library.
+    if (draft.base) target.value = draft.source;
+    else draft.source = chosen;
     editor.check();
   });
   return [
-    skill ? backLink(skill.name, link("skill", { at })) : backLink("Skills", link("skills")),
+    skill ? backLink(skill.name, link("skill", { at })) : backToSkills(),
     heading(
       skill ? `Edit ${skill.name}` : "New skill",
       "Saving publishes it. Conversations that have begun keep the revision they have.",
@@ -64,6 +78,8 @@ export async function editorView({ params, overview, signal }) {
 
 class Editor {
   #path = MANIFEST;
+  /** The file that was asked for last, which may still be on its way. */
+  #wanted = MANIFEST;
   #text = h("textarea", { class: "mono", spellcheck: "false" });
   #files = h("div", "row files");
   #status = h("span", { role: "status" });
@@ -71,9 +87,10 @@ class Editor {
   #findings = h("div");
   #preview = h("div", { class: "preview", tabindex: 0 });
 
-  /** @param {Draft} draft */
-  constructor(draft) {
+  /** @param {Draft} draft @param {AbortSignal} leaving */
+  constructor(draft, leaving) {
     this.draft = draft;
+    this.leaving = leaving;
     this.check = latest(
       (signal) => this.#check(signal),
       (error) => fill(this.#findings, failure(error)),
@@ -89,16 +106,15 @@ class Editor {
 
   /** @param {string} path */
   async open(path) {
+    this.#wanted = path;
     const text = await this.draft.read(path);
+    if (this.#wanted !== path) return;
     this.#path = path;
     this.#text.value = text ?? "";
     this.#text.disabled = text === null;
     this.#text.placeholder = text === null ? "This isn’t UTF-8 text. It is kept as it is." : "";
     this.#text.ariaLabel = `Text of ${path}`;
-    const remove = () => {
-      this.draft.delete(path);
-      return this.open(MANIFEST);
-    };
+    const remove = () => this.#removeFile(path);
     fill(
       this.#files,
       select(
@@ -116,19 +132,30 @@ class Editor {
   }
 
   async save() {
-    const [unresolved] = this.draft.unresolved;
+    const { draft } = this;
+    const [unresolved] = draft.unresolved;
+    if (draft.disputes.length > 0) {
+      return this.#showMerge(notice("error", "Choose whose change to keep first."));
+    }
     if (unresolved) {
       const text = `Choose between the marked lines in ${unresolved}, and delete the markers.`;
       return fill(this.#banner, notice("error", text));
     }
-    try {
-      const { name, address } = await post("skill", this.draft.edit);
-      toast(`Saved ${name}`);
-      go(link("skill", { at: address }));
-    } catch (error) {
-      const base = hasCode(error, "conflict") && this.draft.skill;
-      fill(this.#banner, base ? await this.#conflict(base) : failure(error));
-    }
+    fill(this.#banner, waiting("the library"));
+    const answer = await draft.save().catch(async (error) => {
+      fill(this.#banner, failure(error));
+      if (hasCode(error, "conflict") && draft.base) await this.#showConflict(draft.base);
+    });
+    if (!answer) return;
+    const { revision } = answer;
+    const isCurrent = revision.status === "current";
+    const caveat = isCurrent ? "" : " as a prerelease, which agents get only by asking for it";
+    written(`Saved ${revision.name}${caveat}`, answer);
+    if (this.leaving.aborted) return;
+    const history = isCurrent ? {} : { tab: "history", revision: revisionId(revision) };
+    if (!draft.isChanged) return go(link("skill", { at: draft.at, ...history }));
+    remember(link("edit", { at: draft.at }));
+    fill(this.#banner, notice("info", "What you changed during that save isn’t saved yet."));
   }
 
   /** @param {AbortSignal} signal */
@@ -146,47 +173,60 @@ class Editor {
   async #addFile() {
     const input = h("input", { required: true, placeholder: "references/guide.md" });
     const path = field("Path", input, "Within the skill’s folder. Mention it in the instructions.");
-    await ask({ title: "Add a file", verb: "Add" }, path, () => {
-      const name = input.value.trim();
-      if (!this.draft.paths.includes(name)) this.draft.write(name, "");
-      return this.open(name);
-    });
+    const add = async () => this.open(await this.draft.add(input.value.trim()));
+    if (await ask({ title: "Add a file", verb: "Add" }, path, add)) this.#text.focus();
   }
 
-  /** What the other person did, and the way on. @param {Skill} base */
-  async #conflict({ source, name, digest }) {
-    /** @type {Revision[]} */
-    const revisions = await get("history", { source, name });
-    /** @param {string} what @param {HTMLElement} action */
-    const banner = (what, action) => {
-      const title = h("strong", "", `Someone else ${what} this skill while you were editing. `);
-      return notice(
-        "warning",
-        h("div", "row spread", h("p", "", title, "Your text is still here."), action),
-      );
-    };
-    if (!revisions.some(({ status }) => status === "current")) {
-      const restore = () => post("rollback", { source, name, digest }).then(() => this.save());
-      return banner("deleted", button("Restore it and save", restore));
+  /** @param {string} path */
+  async #removeFile(path) {
+    if (this.draft.hasUnsavedText(path)) {
+      const text = h("p", "", "What you wrote in it hasn’t been saved, and will be lost.");
+      if (!(await ask({ title: `Remove ${path}?`, verb: "Remove", kind: "danger" }, text))) return;
     }
-    const theirs = await get("diff", { source, name, from: digest });
-    return [
-      banner(
-        "saved",
-        button("Merge their changes", () => this.#merge()),
-      ),
-      diff(theirs),
-    ];
+    this.draft.delete(path);
+    await this.open(MANIFEST);
+  }
+
+  /** What the other person did, and the way on. @param {{name: string, digest: string}} base */
+  async #showConflict({ name, digest }) {
+    const { source } = this.draft;
+    const theirs = await savedSince({ source, name, digest });
+    // It comes back as they left it. If they had changed it, saving then offers the merge.
+    const restore = async () => {
+      /** @type {Revision[]} */
+      const removed = await get("removed", { source });
+      const last = removed.find((revision) => revision.name === name);
+      if (last) await post("restore", { source, name, base: last.digest });
+      await this.save();
+    };
+    const [what, action] = theirs
+      ? ["saved", button("Merge their changes", () => this.#merge())]
+      : ["deleted", button("Restore it and save", restore)];
+    const title = h("strong", "", `Someone else ${what} this skill while you were editing. `);
+    const text = h("p", "", title, "Your text is still here.");
+    fill(this.#banner, notice("warning", h("div", "row spread", text, action)), theirs?.changes);
   }
 
   async #merge() {
-    await this.draft.merge();
-    const { unresolved } = this.draft;
-    await this.open(unresolved[0] ?? MANIFEST);
-    const clash = `You both changed the same lines of ${unresolved.join(", ")}. Both texts are there, between markers.`;
-    const merged = "Their changes are merged with yours. Look it over, then save.";
-    fill(this.#banner, unresolved.length > 0 ? notice("warning", clash) : notice("info", merged));
+    // The merged text replaces the editor's, and would take what was typed meanwhile with it.
+    this.element.inert = true;
+    try {
+      await this.draft.merge();
+      await this.open(this.draft.unresolved[0] ?? MANIFEST);
+    } finally {
+      this.element.inert = false;
+    }
+    this.#showMerge();
     this.#text.focus();
+  }
+
+  /** @param {Child} [refusal] */
+  #showMerge(refusal) {
+    const onSettled = () => {
+      this.#showMerge();
+      return this.open(this.draft.paths.includes(this.#path) ? this.#path : MANIFEST);
+    };
+    fill(this.#banner, refusal, mergeNotices(this.draft, onSettled));
   }
 }
 

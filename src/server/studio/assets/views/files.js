@@ -4,7 +4,7 @@ import { readFile } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { number, size } from "../lib/format.js";
 import { link } from "../lib/route.js";
-import { button, card, menu, verbatim } from "../parts/controls.js";
+import { button, card, menu, verbatim, withMenu } from "../parts/controls.js";
 import { later } from "../parts/states.js";
 
 const MAX_CHARACTERS = 200_000;
@@ -12,24 +12,20 @@ const MAX_CHARACTERS = 200_000;
 /** @param {string} at @param {Skill} skill @param {string | null} wanted */
 export function filesTab(at, skill, wanted) {
   const paths = ["SKILL.md", ...skill.files.map(({ path }) => path)];
-  const shown = wanted ?? "SKILL.md";
   const list = menu(
     "menu mono",
     "Files",
-    paths.map((path) => [path, link("skill", { at, tab: "files", path }), path === shown]),
+    paths.map((path) => [path, link("skill", { at, tab: "files", path }), false]),
   );
-  const type = skill.files.find(({ path }) => path === shown)?.media_type ?? "";
-  return h(
-    "div",
-    "with-menu",
-    list,
-    later(() => viewer(at, shown, type)),
-  );
+  /** @param {number} index */
+  const show = (index) => later(() => viewer(at, skill, paths[index] ?? wanted ?? ""));
+  return withMenu(list, show, paths.indexOf(wanted ?? "SKILL.md"));
 }
 
-/** @param {string} at @param {string} path @param {string} type */
-async function viewer(at, path, type) {
-  const { bytes, text } = await readFile(at, path);
+/** @param {string} at @param {Skill} skill @param {string} path */
+async function viewer(at, { files, writable, digest }, path) {
+  const type = files.find((file) => file.path === path)?.media_type ?? "";
+  const { bytes, text } = await readFile(at, path, writable ? digest : undefined);
   const download = () => {
     const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
     h("a", { href, download: path.split("/").at(-1) }).click();

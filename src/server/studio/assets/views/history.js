@@ -4,58 +4,71 @@ import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { date, shortDigest } from "../lib/format.js";
 import { go, link } from "../lib/route.js";
-import { badge, button } from "../parts/controls.js";
-import { ask } from "../parts/dialog.js";
+import { badge, button, withMenu } from "../parts/controls.js";
 import { diff } from "../parts/diff.js";
-import { later, toast } from "../parts/states.js";
+import { later, written } from "../parts/states.js";
+import { askAbout } from "./conflict.js";
 
-/** @param {string} at @param {Skill} skill @param {string | null} wanted When it was published. */
-export async function historyTab(at, { source, name, digest }, wanted) {
+/** @param {string} at @param {Skill} skill @param {string | null} wanted */
+export async function historyTab(at, skill, wanted) {
   /** @type {Revision[]} */
-  const revisions = await get("history", { source, name });
-  const index = Math.max(
-    0,
-    revisions.findIndex(({ published }) => published === wanted),
-  );
-  const [shown, before] = revisions.slice(index);
-  if (!shown) return null;
-
+  const revisions = await get("history", { source: skill.source, name: skill.name });
   const entries = revisions.map((revision) => {
-    const href = link("skill", { at, tab: "history", revision: revision.published });
+    const href = link("skill", { at, tab: "history", revision: revisionId(revision) });
     const version = revision.version && ` · ${revision.version}`;
+    const isCurrent = revision.status === "current";
     return h(
       "a",
-      { href, "aria-current": revision === shown && "page" },
+      { href },
       h(
         "span",
         "row",
         date(revision.published),
-        revision.status === "current" && badge("current", "good"),
+        revision.status !== "withdrawn" && badge(revision.status, isCurrent ? "good" : ""),
       ),
       h("span", "hint mono", shortDigest(revision.digest), version),
     );
   });
+  const list = h("nav", { class: "menu", "aria-label": "Revisions" }, entries);
+  /** @param {number} index */
+  const show = (index) => {
+    const [shown, before] = revisions.slice(index);
+    return shown && details(at, skill, shown, before);
+  };
+  const chosen = revisions.findIndex((revision) => revisionId(revision) === wanted);
+  const current = revisions.findIndex(({ status }) => status === "current");
+  return withMenu(list, show, chosen >= 0 ? chosen : Math.max(0, current));
+}
+
+/** One write may publish several revisions, and one revision may be published again.
+ * @param {Revision} revision */
+export function revisionId({ digest, published }) {
+  return `${shortDigest(digest)}-${Date.parse(published)}`;
+}
+
+/** @param {string} at @param {Skill} skill @param {Revision} shown @param {Revision} [before] */
+function details(at, skill, { digest }, before) {
+  const { source, name } = skill;
   /** @param {string | undefined} from */
   const changes = (from) =>
-    later(async () => diff(await get("diff", { source, name, from, to: shown.digest })));
+    later(async () => diff(await get("diff", { source, name, from, to: digest })));
   const rollBack = async () => {
-    const question = { title: `Roll back ${name}?`, verb: "Roll back" };
-    const text = h(
-      "p",
-      "",
-      "New conversations will get these changes, unless their agent names a range that has a higher version. The history keeps every revision.",
+    const text =
+      "Later versions are withdrawn, so that every new conversation gets these changes. The history keeps every revision.";
+    const isDone = await askAbout(
+      skill,
+      { title: `Roll back ${name}?`, verb: "Roll back" },
+      (base) => [h("p", "", text), changes(base)],
+      async (base) =>
+        written(`Rolled back ${name}`, await post("rollback", { source, name, base, digest })),
     );
-    const action = () => post("rollback", { source, name, digest: shown.digest });
-    if (!(await ask(question, [text, changes(digest)], action))) return;
-    toast(`Rolled back ${name}`);
-    go(link("skill", { at }));
+    if (isDone) go(link("skill", { at }));
   };
   const title = h(
     "div",
     "row spread",
     h("h2", "", before ? "Changes from the revision before" : "The first revision"),
-    shown.digest !== digest && button("Roll back to this", rollBack, { icon: "undo" }),
+    digest !== skill.digest && button("Roll back to this", rollBack, { icon: "undo" }),
   );
-  const list = h("nav", { class: "menu", "aria-label": "Revisions" }, entries);
-  return h("div", "with-menu", list, h("div", "stack", title, changes(before?.digest)));
+  return [title, changes(before?.digest)];
 }

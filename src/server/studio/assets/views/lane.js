@@ -1,83 +1,100 @@
-// One side of the Playground: its deliveries, and its run.
+// One side of the Playground: its deliveries, and its conversation.
 
 import { run } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { add, fill, h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
-import { AUTO } from "../lib/settings.js";
-import { budgetBar } from "../parts/budget.js";
+import { AUTO, named } from "../lib/references.js";
+import { changedKeys } from "../lib/settings.js";
+import { spending } from "../parts/budget.js";
 import { chips } from "../parts/chips.js";
 import { card, segmented } from "../parts/controls.js";
 import { failure, notice } from "../parts/states.js";
-import { Transcript } from "./transcript.js";
+import { Turn } from "./transcript.js";
 
 /** @import { Trial } from "../lib/trial.js" */
 
-/** @param {string} name @param {Trial} trial @param {Settings} saved */
-export function lane(name, trial, saved) {
-  const [title, choice, spending] = [h("span", "row"), h("div"), h("div", "body")];
-  const output = h(
-    "div",
-    "output",
-    h("p", "body hint", "The answer and each tool call will appear here."),
-  );
-  trial.watch(() => {
-    const { plan, error } = trial;
-    const eager = trial.members.filter(({ delivery }) => delivery === "eager").length;
-    fill(
-      title,
-      h("span", "letter", name),
-      `${number(eager)} of ${number(trial.members.length)} eager`,
-    );
-    fill(choice, presets(name, trial, saved));
-    fill(spending, plan ? budgetBar(plan) : failure(error));
-  });
-  const deliveries = h(
-    "details",
-    { open: true },
-    h("summary", "", "Deliveries"),
-    chips(trial, { canDetach: false }),
-  );
-  const element = card(title, choice, spending, deliveries, output);
-  element.ariaLabel = `Side ${name}`;
+export class Lane {
+  #figures = h("div");
+  #turns = h("div");
+  #output = h("div", "output");
+  /** The last turn that the conversation goes on from. @type {Turn | undefined} */
+  #kept;
+  /** @type {Turn | undefined} */
+  #latest;
 
-  /** Resolves to the totals, if the run finishes. @param {string} task @param {AbortSignal} signal */
-  const send = async (task, signal) => {
-    const transcript = new Transcript();
-    fill(output, transcript.element);
-    deliveries.open = false;
-    trial.task = task;
+  /** @param {string} name @param {Trial} trial */
+  constructor(name, trial) {
+    this.trial = trial;
+    const [title, choice, budget] = [h("span", "row"), h("div"), h("div", "body stack")];
+    trial.watch(() => {
+      const { plan, settings } = trial;
+      const eager = plan?.skills.filter(({ delivery }) => delivery === "eager").length ?? 0;
+      const auto = named(settings.eager).includes(AUTO) ? ", and auto" : "";
+      const text = plan && `${number(eager)} of ${number(plan.skills.length)} eager${auto}`;
+      fill(title, h("span", "letter", name), text ?? "No plan");
+      fill(choice, presets(name, trial));
+      fill(budget, spending(trial));
+    });
+    const list = chips(trial, { isEditor: false });
+    this.deliveries = h("details", { open: true }, h("summary", "", "Deliveries"), list);
+    this.element = card(title, choice, budget, this.deliveries, this.#output);
+    this.element.ariaLabel = `Side ${name}`;
+    this.clear();
+  }
+
+  clear() {
+    [this.#kept, this.#latest] = [undefined, undefined];
+    [this.#figures, this.#turns] = [h("div"), h("div")];
+    fill(this.#output, h("p", "body hint", "The answer and each tool call will appear here."));
+  }
+
+  /**
+   * Takes the place of the last message, unless that was kept. Resolves to the conversation's
+   * totals if the model answers.
+   * @param {string} task @param {AbortSignal} signal
+   */
+  async send(task, signal) {
+    if (this.#latest !== this.#kept) this.#latest?.element.remove();
+    const turn = new Turn(task, this.#figures, this.#kept);
+    this.#latest = turn;
+    add(this.#turns, turn.element);
+    fill(this.#output, this.#figures, this.#turns);
+    this.deliveries.open = false;
+    const request = { ...this.trial.request, task, after: this.#kept?.answer };
     try {
-      for await (const event of run(trial.request, signal)) transcript.take(event);
+      for await (const event of run(request, signal)) turn.take(event);
     } catch (error) {
-      transcript.add(signal.aborted ? notice("info", "Stopped.") : failure(error));
+      turn.add(signal.aborted ? notice("info", "Stopped.") : failure(error));
     }
-    // Afterwards, so that planning for the message doesn't count towards either side's time.
-    trial.replan();
-    return transcript.end();
-  };
-  return { element, send };
+    return turn.end();
+  }
+
+  /** Has the next message follow the last one. */
+  keep() {
+    this.#kept = this.#latest;
+  }
 }
 
-/** @param {string} name @param {Trial} trial @param {Settings} saved */
-function presets(name, trial, saved) {
-  /** @type {[string, string, Settings["eager"]][]} */
+/** @param {string} name @param {Trial} trial */
+function presets(name, trial) {
+  const { saved } = trial;
+  /** @param {Settings["eager"]} eager @param {Settings["search_only"]} search_only */
+  const preset = (eager, search_only = []) => ({ ...saved, eager, search_only });
+  /** @type {[string, string, Settings][]} */
   const all = [
-    ["lazy", "All lazy", []],
-    ["eager", "All eager", "all"],
-    ["auto", "Auto", [AUTO]],
-    ["saved", "As saved", saved.eager],
+    ["lazy", "All lazy", preset([])],
+    ["eager", "All eager", { ...preset("all"), always_listed: [] }],
+    ["auto", "Auto", preset([AUTO], saved.search_only)],
+    ["saved", "As saved", saved],
   ];
-  /** @param {Settings["eager"]} eager */
-  const presetOf = (eager) =>
-    all.find(([, , each]) => JSON.stringify(each) === JSON.stringify(eager));
-  const offered = all.filter((preset) => presetOf(preset[2]) === preset);
+  /** @param {Settings} settings */
+  const presetOf = (settings) =>
+    all.find(([, , each]) => changedKeys(each, settings).every((key) => key === "budget"));
+  const offered = all.filter((each) => presetOf(each[2]) === each);
   return segmented(
     `Preset for ${name}`,
     offered.map(([value, text]) => [value, text]),
-    presetOf(trial.settings.eager)?.[0],
-    (chosen) => {
-      const eager = all.find(([value]) => value === chosen)?.[2];
-      trial.change({ eager, search_only: chosen === "saved" ? saved.search_only : [] });
-    },
+    presetOf(trial.settings)?.[0],
+    (chosen) => trial.change({ ...all.find(([value]) => value === chosen)?.[2] }),
   );
 }

@@ -4,27 +4,33 @@ import { get, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, shortDigest } from "../lib/format.js";
 import { go, link } from "../lib/route.js";
-import {
-  backLink,
-  badge,
-  button,
-  card,
-  facts,
-  heading,
-  linkButton,
-  menu,
-} from "../parts/controls.js";
-import { ask } from "../parts/dialog.js";
+import { badge, button, card, facts, heading, linkButton, menu } from "../parts/controls.js";
 import { markdown } from "../parts/markdown.js";
-import { findings, later, notice, toast } from "../parts/states.js";
+import {
+  failure,
+  findings,
+  later,
+  notice,
+  outageNotices,
+  sentence,
+  written,
+} from "../parts/states.js";
+import { askAbout } from "./conflict.js";
 import { filesTab } from "./files.js";
 import { historyTab } from "./history.js";
+import { backToSkills } from "./skills.js";
 
 /** @param {Visit} visit */
 export async function skillView({ params, overview, signal }) {
   const at = params.get("at") ?? "";
   /** @type {Skill} */
   const skill = await get("skill", { skill: at }, signal);
+  const history = () => later(() => historyTab(at, skill, params.get("revision")));
+  const deletion = button("Delete", () => confirmDelete(skill), { icon: "trash" });
+  if (skill.broken) {
+    const title = heading(skill.name, skill.description, deletion);
+    return [backToSkills(), title, failure(skill.broken), history()];
+  }
   const source = overview.sources.find(({ name }) => name === skill.source);
 
   /** @type {[string, string, () => Child][]} */
@@ -32,23 +38,17 @@ export async function skillView({ params, overview, signal }) {
     ["", "Instructions", () => instructions(at, skill, source)],
     ["files", `Files (${skill.files.length + 1})`, () => filesTab(at, skill, params.get("path"))],
   ];
-  if (skill.writable) {
-    tabs.push([
-      "history",
-      "History",
-      () => later(() => historyTab(at, skill, params.get("revision"))),
-    ]);
-  }
+  if (skill.writable) tabs.push(["history", "History", history]);
   const current = tabs.find(([tab]) => tab === params.get("tab")) ?? tabs[0];
   const actions = skill.writable
-    ? [
-        button("Delete", () => confirmDelete(skill), { icon: "trash" }),
-        linkButton("Edit", link("edit", { at }), { kind: "primary", icon: "edit" }),
-      ]
+    ? [deletion, linkButton("Edit", link("edit", { at }), { kind: "primary", icon: "edit" })]
     : badge("Read-only", "large", "lock");
+  const shadowed = `Agents that ask for \`${skill.name}\` get an earlier skill of that name, not this one.`;
   return [
-    backLink("Skills", link("skills")),
+    backToSkills(),
     heading(skill.name, skill.description, actions),
+    outageNotices(skill.outages),
+    skill.shadowed && notice("warning", sentence(shadowed)),
     menu(
       "tabs",
       "Skill",
@@ -98,16 +98,14 @@ function instructions(at, skill, source) {
 }
 
 /** @param {Skill} skill */
-async function confirmDelete({ name, source }) {
-  const text =
-    "New conversations won’t get it, and an agent that names it will fail to start. " +
-    "You can restore it from Deleted.";
-  const isDone = await ask(
+async function confirmDelete(skill) {
+  const { name, source } = skill;
+  const text = "New conversations won’t get it. You can restore it from Deleted.";
+  const isDone = await askAbout(
+    skill,
     { title: `Delete ${name}?`, verb: "Delete", kind: "danger" },
-    h("p", "", text),
-    () => remove("skill", { source, name }),
+    () => h("p", "", text),
+    async (base) => written(`Deleted ${name}`, await remove("skill", { source, name, base })),
   );
-  if (!isDone) return;
-  toast(`Deleted ${name}`);
-  go(link("skills"));
+  if (isDone) go(link("skills"));
 }

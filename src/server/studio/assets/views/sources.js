@@ -6,7 +6,7 @@ import { count } from "../lib/format.js";
 import { go, link } from "../lib/route.js";
 import { badge, button, card, field, heading } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
-import { failure, findings, sentence, toast } from "../parts/states.js";
+import { failure, findings, sentence, toast, waiting } from "../parts/states.js";
 
 /** @type {Record<string, string>} */
 const KINDS = { default: "folder + library", embedded: "library" };
@@ -27,7 +27,7 @@ export function sourcesView({ overview, signal }) {
 /** @param {Source} source @param {string} config @param {AbortSignal} signal */
 function sourceCard({ name, kind, location, writable, removable }, config, signal) {
   const status = h("span", { class: "row", role: "status" }, badge("Checking…"));
-  const details = h("div");
+  const details = h("div", "", waiting("it to answer"));
   get("source", { source: name }, signal).then(
     (/** @type {Health} */ health) => {
       const skills = h(
@@ -35,9 +35,8 @@ function sourceCard({ name, kind, location, writable, removable }, config, signa
         { href: link("skills", { source: name }) },
         count(health.skills, "skill"),
       );
-      const state = health.stale
-        ? badge("Stale", "warning", "warning")
-        : badge("Healthy", "good", "check");
+      const fault = faultOf(health.outages);
+      const state = fault ? badge(fault, "warning", "warning") : badge("Healthy", "good", "check");
       fill(status, skills, state);
       fill(details, problems(health));
     },
@@ -59,11 +58,20 @@ function sourceCard({ name, kind, location, writable, removable }, config, signa
   );
 }
 
+/** @param {Outages} outages */
+function faultOf({ unavailable, stale }) {
+  if (stale) return "Stale";
+  return unavailable.length > 0 && "Partly unavailable";
+}
+
 /** @param {Health} health */
-function problems({ finding_count: total, findings: shown }) {
+function problems({ finding_count: total, findings: shown, outages }) {
   const title =
     count(total, "finding") + (total > shown.length ? `; the first ${shown.length}` : "");
-  return total > 0 && h("details", "", h("summary", "", title), findings(shown));
+  return (
+    total > 0 &&
+    h("details", { open: !!faultOf(outages) }, h("summary", "", title), findings(shown))
+  );
 }
 
 /** @param {string} config */
@@ -80,8 +88,9 @@ async function register(config) {
     field("Name", name),
     field("Location", location, sentence(`${kinds} ${secrets}`)),
   ];
-  const action = () => post("source", { name: name.value, location: location.value });
-  if (!(await ask({ title: "Add a source", verb: "Add" }, fields, action))) return;
+  /** @param {AbortSignal} signal */
+  const action = (signal) => post("source", { name: name.value, location: location.value }, signal);
+  if (!(await ask({ title: "Add a source", verb: "Add", canStop: true }, fields, action))) return;
   toast(`Added ${name.value}`);
   go();
 }

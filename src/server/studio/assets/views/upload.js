@@ -1,13 +1,13 @@
 // Uploading by picker or drop. Nothing is published until the user has seen what it replaces.
 
-import { post, withQuery } from "../lib/api.js";
 import { fill, h, latest } from "../lib/dom.js";
-import { count, size } from "../lib/format.js";
+import { dropped, sendFiles, wanted } from "../lib/picked.js";
 import { go } from "../lib/route.js";
-import { badge, button, field, select, sourceOptions } from "../parts/controls.js";
-import { dialog } from "../parts/dialog.js";
+import { button, field, select, sourceOptions } from "../parts/controls.js";
+import { dialog, whileWriting } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
-import { failure, findings, loading, notice, toast } from "../parts/states.js";
+import { explain, failure, hasCode, loading, notice, written } from "../parts/states.js";
+import { preview, report } from "./preview.js";
 
 /**
  * Takes drops anywhere on the page until `signal` aborts, and returns what opens the dialog.
@@ -40,26 +40,38 @@ function uploadDialog({ sources, max_upload }, preferredSource) {
   /** @type {Promise<Picked[]> | undefined} */
   let picked;
   const outcome = h("div", "stack");
+  const problem = h("div");
 
   const review = latest(
     async (signal) => {
       if (!picked) return;
+      fill(problem);
       fill(outcome, loading());
-      const form = toForm(await picked, max_upload);
+      const files = wanted(await picked, max_upload);
       /** @type {Review} */
-      const found = await post(withQuery("upload", { source }), form, signal);
-      const publish = async () => {
-        const published = await post(withQuery("upload", { source, publish: true }), form).catch(
-          (error) => fill(outcome, failure(error)),
-        );
-        if (!published) return;
-        toast(`Published ${count(published.length, "skill")} to ${source}`);
-        go();
-      };
-      fill(outcome, describe(found, publish));
+      const found = await sendFiles(files, { source, signal });
+      fill(
+        outcome,
+        preview(found, () => publish(files, found)),
+      );
     },
     (error) => fill(outcome, failure(error)),
   );
+
+  /** @param {Picked[]} files @param {Review} seen */
+  const publish = async (files, seen) => {
+    const bases = Object.fromEntries(seen.skills.map(({ name, base }) => [name, base]));
+    try {
+      const done = report(seen, source);
+      written(done, await whileWriting(element, () => sendFiles(files, { source, bases })));
+    } catch (error) {
+      if (!hasCode(error, "conflict")) return fill(problem, failure(error));
+      await review();
+      const advice = ". Nothing was published. This is what publishing would do now.";
+      return fill(problem, notice("warning", explain(error), advice));
+    }
+    if (element.open) go();
+  };
 
   /** @param {Promise<Picked[]>} files */
   const take = (files) => {
@@ -86,31 +98,10 @@ function uploadDialog({ sources, max_upload }, preferredSource) {
     "Upload skills",
     zone,
     libraries.length > 1 && field("Library", target),
+    problem,
     outcome,
   );
   return { element, take };
-}
-
-/** @param {Review} review @param {() => unknown} publish */
-function describe({ skills, findings: found }, publish) {
-  const rows = skills.map(({ name, description, replaces }) => {
-    const change = replaces ? badge("replaces the current one", "warning") : badge("new", "good");
-    const title = h("div", "row", h("strong", "", name), change);
-    return h("li", "item", h("div", "summary", title, h("p", "clamp", description)));
-  });
-  if (skills.length === 0)
-    return [notice("error", "There is no valid skill here."), findings(found)];
-  const hasErrors = found.some(({ severity }) => severity === "error");
-  return [
-    h("ul", { class: "card list short", tabindex: 0 }, rows),
-    findings(found),
-    h(
-      "footer",
-      "",
-      hasErrors && h("span", "hint", "What has an error is left out."),
-      button(`Publish ${count(skills.length, "skill")}`, publish, { kind: "primary" }),
-    ),
-  ];
 }
 
 /** @param {string} text @param {string} mode @param {(files: Promise<Picked[]>) => void} take */
@@ -125,44 +116,4 @@ function picker(text, mode, take) {
     input.value = "";
   });
   return [input, button(text, () => input.click())];
-}
-
-/** A clone's `.git` is no part of a skill, and would use up the limits. @param {string} path */
-function isWanted(path) {
-  return !path.split("/").includes(".git");
-}
-
-/** @param {Picked[]} picked @param {number} limit */
-function toForm(picked, limit) {
-  const files = picked.filter(({ path }) => isWanted(path));
-  const total = files.reduce((sum, { file }) => sum + file.size, 0);
-  if (files.length === 0) throw new Error("There are no files in it.");
-  if (total > limit) throw new Error(`This is ${size(total)}; the limit is ${size(limit)}.`);
-  const form = new FormData();
-  for (const { path, file } of files) form.append("file", file, path);
-  return form;
-}
-
-/** @param {DataTransfer} transfer */
-async function dropped(transfer) {
-  const entries = [...transfer.items].flatMap((item) => item.webkitGetAsEntry() ?? []);
-  return (await Promise.all(entries.map(walk))).flat();
-}
-
-/** @param {FileSystemEntry} entry @returns {Promise<Picked[]>} */
-async function walk(entry) {
-  const path = entry.fullPath.slice(1);
-  if (entry.isFile) {
-    const leaf = /** @type {FileSystemFileEntry} */ (entry);
-    return [{ path, file: await new Promise((resolve, reject) => leaf.file(resolve, reject)) }];
-  }
-  const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
-  const files = [];
-  while (isWanted(path)) {
-    /** @type {FileSystemEntry[]} */
-    const batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
-    if (batch.length === 0) break;
-    files.push(await Promise.all(batch.map(walk)));
-  }
-  return files.flat(2);
 }
