@@ -321,7 +321,7 @@ fn departures(selection: &Selection, lines: &Lines, unlisted: usize) -> Vec<Diag
     }
     if !lines.names.is_empty() && !selection.settings.lists_names {
         let message = format!(
-            "{} skills are listed by name, since their descriptions don't fit; those come in notes",
+            "{} skills are listed by name, since their descriptions don't fit, and are described by notes and search",
             lines.names.len()
         );
         warnings.push(Diagnostic::warning("descriptions_unlisted", message));

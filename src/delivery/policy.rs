@@ -174,6 +174,12 @@ impl Policy {
         }
     }
 
+    /// Another default for [`page_tokens`](Self::page_tokens).
+    #[cfg(feature = "mcp")]
+    pub(crate) fn or_page_tokens(self, tokens: usize) -> Self {
+        if self.settings().page_tokens.is_some() { self } else { self.page_tokens(tokens) }
+    }
+
     pub(crate) fn settings(&self) -> &Arc<Settings> {
         &self.0
     }

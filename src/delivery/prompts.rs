@@ -62,6 +62,9 @@ prompts! {
     Refused = "refused",
     Unavailable = "unavailable",
     McpInstructions = "mcp_instructions",
+    McpOverview = "mcp_overview",
+    McpNextPage = "mcp_next_page",
+    McpBadPage = "mcp_bad_page",
     Version = "version",
     UnknownVersion = "unknown_version",
 }
@@ -77,6 +80,7 @@ impl Prompt {
             Self::Skill => &["{body}"],
             Self::Files => &["{paths}"],
             Self::NextPage => &["{next_offset}"],
+            Self::McpNextPage => &["{arguments}"],
             _ => &[],
         }
     }

@@ -12,6 +12,7 @@ use rmcp::model::{
 };
 
 use super::Warn;
+use super::http::Carrier;
 use super::manifest::{File, Manifest};
 use super::served::Served;
 use super::uri::Root;
@@ -25,7 +26,11 @@ const MAX_PAGES: usize = 50;
 
 /// A page of skills. The cursor is the last id of the page before, so a skill that is added or
 /// withdrawn meanwhile makes the listing skip no other.
-pub(super) async fn list(served: &Served, cursor: Option<&str>, warn: &Warn) -> ListSkillsResult {
+pub(super) async fn list(
+    served: &Served,
+    cursor: Option<&str>,
+    warn: &Warn,
+) -> Result<ListSkillsResult> {
     let mut ids: Vec<_> = served.ids().collect();
     ids.sort_unstable();
     let rest = &ids[ids.partition_point(|id| Some(*id) <= cursor)..];
@@ -41,11 +46,13 @@ pub(super) async fn list(served: &Served, cursor: Option<&str>, warn: &Warn) -> 
         match entry {
             Ok(entry) => skills.push(entry),
             Err(error) if error.code() == ErrorCode::LoadRefused => {}
+            // A client would take the skill for withdrawn.
+            Err(error) if error.code() == ErrorCode::Io || error.is_outage() => return Err(error),
             Err(error) => warn(&error.at("left out of skills/list").into()),
         }
     }
     let next_cursor = page.last().filter(|_| !later.is_empty()).map(|id| (*id).to_owned());
-    ListSkillsResult { next_cursor, ..ListSkillsResult::with_all_items(skills) }
+    Ok(ListSkillsResult { next_cursor, ..ListSkillsResult::with_all_items(skills) })
 }
 
 pub(super) async fn get(served: &Served, uri: &str) -> Result<Skill> {
@@ -53,9 +60,14 @@ pub(super) async fn get(served: &Served, uri: &str) -> Result<Skill> {
     Some(entry(&root, &manifest)?).filter(|entry| entry.uri == uri).ok_or_else(|| unknown(uri))
 }
 
-pub(super) async fn read(served: &Served, uri: &str) -> Result<ResourceContents> {
+pub(super) async fn read(
+    served: &Served,
+    uri: &str,
+    carrier: Carrier<'_>,
+) -> Result<ResourceContents> {
     let (_, path, manifest) = open(served, uri).await?;
     let file = manifest.files.get(&path).ok_or_else(|| unknown(uri))?;
+    carrier.make_room(file.bytes.len()).await;
     let contents = match text(file) {
         Some(text) => ResourceContents::text(text, uri),
         None => ResourceContents::blob(BASE64_STANDARD.encode(&file.bytes), uri),

@@ -1,75 +1,76 @@
 //! The protocol's methods. A client hears why a request failed, but nothing of the sources.
 
-use std::sync::Arc;
+use std::sync::Mutex;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetSkillRequestParams,
-    GetSkillResult, Implementation, ListResourcesResult, ListSkillsResult, ListToolsResult,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverResult,
+    GetSkillRequestParams, GetSkillResult, Implementation, InitializeRequestParams,
+    InitializeResult, ListResourcesResult, ListSkillsResult, ListToolsResult,
     PaginatedRequestParams, ReadResourceDirectoryRequestParams, ReadResourceRequestParams,
     ReadResourceResponse, ReadResourceResult, ResourceContents, ServerCapabilities, ServerConfig,
-    Tool, ToolAnnotations,
+    Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::Value;
+use serde_json::json;
 
-use super::served::{Served, Versions};
+use super::http::Carrier;
+use super::opening::Host;
+use super::served::Served;
+use super::versions::Versions;
 use super::{Server, extension};
-use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::tool::{Media, ToolCall, ToolSpec};
+use crate::error::{Error, ErrorCode, Result};
+use crate::net::server::Recent;
+use crate::skill::Digest;
+use crate::sync::lock;
+use crate::tool::{Media, ToolCall};
 use crate::toolkit::Toolkit;
 
-/// The length in characters from which Claude Code may cut a tool's description.
-const SAFE_DESCRIPTION: usize = 2048;
+/// How much of the tools that HTTP clients were first given stays theirs.
+const ISSUED_BYTES: usize = 16 << 20;
 
 type Context = RequestContext<RoleServer>;
 type Reply<T> = Result<T, ErrorData>;
 
 pub(super) struct Handler {
     server: Server,
-    instructions: String,
-    skills: Skills,
-}
-
-enum Skills {
-    OneSession(Toolkit),
-    PerRequest(Versions),
+    /// `None` where each request has its own.
+    toolkit: Option<Toolkit>,
+    versions: Versions,
+    /// By session id, which is their hash, so clients that were given the same tools share them.
+    issued: Mutex<Recent<String, Vec<Tool>>>,
 }
 
 impl Handler {
     pub(super) async fn one_session(server: Server) -> Result<Self> {
-        Self::new(server, Skills::OneSession).await
+        let toolkit = Some(server.open().await?);
+        let (versions, issued) = (Versions::default(), Mutex::new(Recent::new(ISSUED_BYTES)));
+        Ok(Self { server, toolkit, versions, issued })
     }
 
+    /// Makes a first toolkit too, so that a mistake in the setup stops the server from starting.
     pub(super) async fn stateless(server: Server) -> Result<Self> {
-        Self::new(server, |_| Skills::PerRequest(Versions::default())).await
-    }
-
-    /// Makes a first toolkit, so that a mistake in the setup stops the server from starting.
-    async fn new(server: Server, skills: impl FnOnce(Toolkit) -> Skills) -> Result<Self> {
-        let first = Served { toolkit: server.toolkits.clone().await?, versions: None };
-        server.warn_of(&first.toolkit);
-        let length = first.tools().await?.first().map_or(0, |t| t.description.chars().count());
-        if length > SAFE_DESCRIPTION {
-            let message = format!(
-                "the load tool's description has {length} characters, and some hosts cut it at \
-                 2,048; for those, a budget of 600 moves the rest into search"
-            );
-            (server.warn)(&Diagnostic::warning("description_long", message));
-        }
-        Ok(Self { server, instructions: first.instructions(), skills: skills(first.toolkit) })
+        Ok(Self { toolkit: None, ..Self::one_session(server).await? })
     }
 
     async fn served(&self) -> Reply<Served> {
-        match &self.skills {
-            Skills::OneSession(toolkit) => Ok(Served { toolkit: toolkit.clone(), versions: None }),
-            Skills::PerRequest(versions) => {
-                let toolkit = self.server.toolkits.clone().await.map_err(|e| self.hide(e))?;
-                self.server.warn_of(&toolkit);
-                Ok(Served { toolkit, versions: Some(versions.clone()) })
-            }
-        }
+        let toolkit = match &self.toolkit {
+            Some(toolkit) => toolkit.clone(),
+            None => self.server.open().await.map_err(|error| self.hide(error))?,
+        };
+        let (versions, is_per_request) = (self.versions.clone(), self.toolkit.is_none());
+        Ok(Served { toolkit, versions, is_per_request })
+    }
+
+    /// Gives an HTTP client a session id, with which its tools stay as they are now.
+    async fn issue(&self, served: &Served, host: Host, carrier: Carrier<'_>) {
+        served.hand_out_block().await;
+        let tools = host.tools(&served.toolkit);
+        let json = json!(tools).to_string();
+        let id = Digest::of(&json).to_hex();
+        carrier.issue_session_id(&id);
+        lock(&self.issued).put(id, tools, json.len());
     }
 
     fn refuse(&self, error: Error) -> ErrorData {
@@ -91,9 +92,13 @@ impl Handler {
 
 impl Server {
     /// A catalog's warnings about single skills are left to `skillbelt validate`.
-    fn warn_of(&self, toolkit: &Toolkit) {
-        let of_sources = toolkit.session().source_warnings();
-        of_sources.iter().chain(toolkit.warnings()).for_each(&*self.warn);
+    async fn open(&self) -> Result<Toolkit> {
+        let toolkit = self.toolkits.clone().await?;
+        let session = toolkit.session();
+        let missing = session.catalog().warnings().iter().filter(|it| it.code == "library_missing");
+        let of_sources = session.source_warnings().iter().chain(missing);
+        of_sources.chain(toolkit.warnings()).for_each(&*self.warn);
+        Ok(toolkit)
     }
 }
 
@@ -102,27 +107,60 @@ impl ServerHandler for Handler {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_resources();
         ServerConfig::new(capabilities.enable_skills_with_directory_read().build())
             .with_server_info(Implementation::new("skillbelt", env!("CARGO_PKG_VERSION")))
-            .with_instructions(&self.instructions)
+    }
+
+    /// A client connects while the sources are down too, and is then given no instructions.
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: Context,
+    ) -> Reply<InitializeResult> {
+        context.peer.set_peer_info(request.clone());
+        let mut result = self.negotiate_initialize(&request)?;
+        if let Ok(served) = self.served().await {
+            let host = Host::of(Some(&request.client_info), Some(&request.capabilities));
+            result.instructions = host.instructions(&served.toolkit);
+            if served.is_per_request {
+                self.issue(&served, host, Carrier::of(&context)).await;
+            }
+        }
+        Ok(result)
+    }
+
+    async fn discover(&self, context: Context) -> Reply<DiscoverResult> {
+        let mut info = self.get_info();
+        if let Ok(served) = self.served().await {
+            info.instructions = host(&context).instructions(&served.toolkit);
+        }
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: Context,
+        context: Context,
     ) -> Reply<ListToolsResult> {
-        let tools = self.served().await?.tools().await.map_err(|error| self.hide(error))?;
-        Ok(ListToolsResult::with_all_items(tools.into_iter().map(tool).collect()))
+        let id = Carrier::of(&context).session_id();
+        if let Some(tools) = id.and_then(|id| lock(&self.issued).get(id).cloned()) {
+            return Ok(ListToolsResult::with_all_items(tools));
+        }
+        let served = self.served().await?;
+        served.hand_out_block().await;
+        Ok(ListToolsResult::with_all_items(host(&context).tools(&served.toolkit)))
     }
 
     async fn call_tool(
         &self,
         params: CallToolRequestParams,
-        _: Context,
+        context: Context,
     ) -> Reply<CallToolResponse> {
         let call = ToolCall::new("", params.name, params.arguments.unwrap_or_default().into());
-        let result = self.served().await?.call(&call).await;
+        let result = self.served().await?.call(call).await;
         let mut content = vec![ContentBlock::text(result.text)];
-        content.extend(result.media.map(attachment));
+        if let Some(media) = result.media {
+            Carrier::of(&context).make_room(media.bytes.len()).await;
+            content.push(attachment(media));
+        }
         let respond = if result.is_error { CallToolResult::error } else { CallToolResult::success };
         Ok(respond(content).into())
     }
@@ -133,7 +171,9 @@ impl ServerHandler for Handler {
         _: Context,
     ) -> Reply<ListSkillsResult> {
         let cursor = params.and_then(|params| params.cursor);
-        Ok(extension::list(&self.served().await?, cursor.as_deref(), &self.server.warn).await)
+        let page =
+            extension::list(&self.served().await?, cursor.as_deref(), &self.server.warn).await;
+        page.map_err(|error| self.hide(error))
     }
 
     async fn get_skill(&self, params: GetSkillRequestParams, _: Context) -> Reply<GetSkillResult> {
@@ -144,9 +184,10 @@ impl ServerHandler for Handler {
     async fn read_resource(
         &self,
         params: ReadResourceRequestParams,
-        _: Context,
+        context: Context,
     ) -> Reply<ReadResourceResponse> {
-        let contents = extension::read(&self.served().await?, &params.uri).await;
+        let contents =
+            extension::read(&self.served().await?, &params.uri, Carrier::of(&context)).await;
         Ok(ReadResourceResult::new(vec![contents.map_err(|error| self.refuse(error))?]).into())
     }
 
@@ -160,10 +201,8 @@ impl ServerHandler for Handler {
     }
 }
 
-fn tool(ToolSpec { name, description, parameters }: ToolSpec) -> Tool {
-    let schema = if let Value::Object(schema) = parameters { schema } else { Default::default() };
-    let annotations = ToolAnnotations::new().read_only(true).open_world(false);
-    Tool::new(name, description, Arc::new(schema)).with_annotations(annotations)
+fn host(context: &Context) -> Host {
+    Host::of(context.client_info().as_ref(), context.client_capabilities().as_ref())
 }
 
 /// MCP has a block for images, and takes any other file as a resource, which needs some URI.

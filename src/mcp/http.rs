@@ -4,24 +4,28 @@
 use std::fmt;
 use std::future::pending;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use axum::Router;
 use axum::extract::Request;
 use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
-use http::StatusCode;
 use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use http::request::Parts;
+use http::{HeaderValue, StatusCode};
+use rmcp::RoleServer;
+use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 
 use super::Handler;
 use crate::error::{ErrorCode, Result};
-use crate::net::server::{Backlog, Bounds};
+use crate::net::server::{Backlog, Bounds, Share};
 use crate::skill::Digest;
 
 const LOOPBACK_ORIGINS: [&str; 3] = ["http://localhost:*", "http://127.0.0.1:*", "http://[::1]:*"];
+const SESSION_ID: &str = "mcp-session-id";
 
 /// Where a [`Server`](super::Server) listens, and for whom.
 #[derive(Clone)]
@@ -72,11 +76,17 @@ impl Http {
 
         let (handler, sessions) = (Arc::new(handler), Arc::new(NeverSessionManager::default()));
         let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions, config);
-        let answer = move |request: Request| async move {
+        let answer = move |mut request: Request| async move {
             if token.is_some() && token != bearer(&request).map(Digest::of) {
                 return (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")]).into_response();
             }
-            service.handle(request).await.into_response()
+            let issued = Issued::default();
+            request.extensions_mut().insert(issued.clone());
+            let mut response = service.handle(request).await.into_response();
+            if let Some(id) = issued.0.get() {
+                response.headers_mut().insert(SESSION_ID, id.clone());
+            }
+            response
         };
         let router = Router::new()
             .route("/mcp", axum::routing::any(answer))
@@ -85,6 +95,41 @@ impl Http {
         let failed = |error| ErrorCode::Io.error(error).at(address);
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         Ok(Listening { address: listener.local_addr().map_err(failed)?, listener, router })
+    }
+}
+
+/// The HTTP request that a message came in, if it came in one.
+#[derive(Clone, Copy)]
+pub(super) struct Carrier<'a>(Option<&'a Parts>);
+
+/// The session id that the response is to give.
+#[derive(Clone, Default)]
+struct Issued(Arc<OnceLock<HeaderValue>>);
+
+impl<'a> Carrier<'a> {
+    pub(super) fn of(context: &'a RequestContext<RoleServer>) -> Self {
+        Self(context.extensions.get())
+    }
+
+    pub(super) fn session_id(self) -> Option<&'a str> {
+        self.0?.headers.get(SESSION_ID)?.to_str().ok()
+    }
+
+    pub(super) fn issue_session_id(self, id: &str) {
+        if let (Some(Issued(slot)), Ok(id)) = (self.extension(), id.parse()) {
+            slot.set(id).ok();
+        }
+    }
+
+    /// Waits until the response may hold a file of this size, encoded.
+    pub(super) async fn make_room(self, bytes: usize) {
+        if let Some(share) = self.extension::<Share>() {
+            share.reserve(bytes / 3 * 4).await;
+        }
+    }
+
+    fn extension<T: Send + Sync + 'static>(self) -> Option<&'a T> {
+        self.0?.extensions.get()
     }
 }
 

@@ -12,8 +12,10 @@ mod extension;
 mod handler;
 mod http;
 mod manifest;
+mod opening;
 mod served;
 mod uri;
+mod versions;
 
 use std::fmt;
 use std::sync::Arc;
@@ -25,6 +27,9 @@ use rmcp::service::ServerInitializeError;
 
 use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::toolkit::ToolkitBuilder;
+
+/// Codex cuts a result at 40,000 bytes, and Claude Code at 50,000 characters.
+const PAGE_TOKENS: usize = 6000;
 
 type Warn = Arc<dyn Fn(&Diagnostic) + Send + Sync>;
 
@@ -38,6 +43,7 @@ pub struct Server {
 impl Server {
     /// Nothing is opened until it serves.
     pub fn new(toolkits: ToolkitBuilder) -> Self {
+        let toolkits = toolkits.or_page_tokens(PAGE_TOKENS);
         Self { toolkits, warn: Arc::new(|w| tracing::warn!(code = w.code, "{w}")) }
     }
 

@@ -1,182 +1,211 @@
 //! A toolkit for a host whose prompt and transcript are out of sight, as an MCP host's are.
 //!
-//! The prompt block travels in the load tool's description. Where each request has a toolkit of
-//! its own, a load names its version, and a read gets that version or a refusal.
+//! No result is longer than a page. The next call may reach another process, so a load names its
+//! version, and a read gets that version or a refusal.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use serde_json::{Value, json};
 
+use super::versions::{Versions, split, tag_of};
 use crate::delivery::{Held, LoadArguments, Prompt, ReadArguments, Tool};
 use crate::error::{ErrorCode, Result};
 use crate::offer::{Answer, Named, Trigger};
 use crate::session::Skill;
-use crate::sync::lock;
-use crate::tool::{ToolCall, ToolResult, ToolSpec};
+use crate::sync::blocking;
+use crate::tool::{ToolCall, ToolResult};
 use crate::toolkit::Toolkit;
 
-/// How many versions of one skill stay readable.
-const KEPT: usize = 4;
-
-/// The versions that have been handed out, by the skill's id, the latest last.
-#[derive(Clone, Default)]
-pub(crate) struct Versions(Arc<Mutex<HashMap<String, Vec<Skill>>>>);
-
-impl Versions {
-    /// Keeps `skill` readable, and returns the tag that names it.
-    fn keep(&self, id: &str, skill: &Skill) -> String {
-        let mut all = lock(&self.0);
-        let kept = all.entry(id.to_owned()).or_default();
-        kept.retain(|earlier| earlier.digest() != skill.digest());
-        kept.push(skill.clone());
-        kept.drain(..kept.len().saturating_sub(KEPT));
-        tag(skill)
-    }
-
-    fn has(&self, id: &str) -> bool {
-        lock(&self.0).contains_key(id)
-    }
-
-    /// The version that `wanted` names. Without a tag that is the only one ever handed out.
-    fn find(&self, id: &str, wanted: Option<&str>, current: &Skill) -> Option<Skill> {
-        let kept = lock(&self.0).get(id).cloned().unwrap_or_default();
-        let found = match (wanted, &kept[..]) {
-            (Some(wanted), _) => kept.iter().chain([current]).find(|skill| tag(skill) == wanted)?,
-            (None, []) => current,
-            (None, [only]) => only,
-            (None, _) => return None,
-        };
-        self.keep(id, found);
-        Some(found.clone())
-    }
-}
-
-fn tag(skill: &Skill) -> String {
-    skill.digest().to_hex()[..12].to_owned()
-}
-
 #[derive(Clone)]
-pub(crate) struct Served {
+pub(super) struct Served {
     pub toolkit: Toolkit,
-    /// `None` where one toolkit answers every request.
-    pub versions: Option<Versions>,
+    pub versions: Versions,
+    /// Whether this toolkit answers one request, and not all of a process's.
+    pub is_per_request: bool,
 }
 
 impl Served {
-    pub(crate) fn instructions(&self) -> String {
-        self.toolkit.offer.say(Prompt::McpInstructions, &[])
+    /// Notes the versions of the eager skills, which go out with the tools.
+    pub(super) async fn hand_out_block(&self) {
+        for named in &self.toolkit.opening.inlined {
+            self.hand_out(named, has_files(named)).await;
+        }
     }
 
-    /// The tools, the first with the prompt block in its description.
-    pub(crate) async fn tools(&self) -> Result<Vec<ToolSpec>> {
-        let toolkit = &self.toolkit;
-        if toolkit.system_prompt().is_empty() {
-            return Ok(Vec::new());
+    /// A version that no later call can ask for needn't be in the cache.
+    async fn hand_out(&self, named: &Named, has_more: bool) {
+        if has_more {
+            self.versions.share(self.toolkit.session(), named).await;
+        } else {
+            self.versions.note(named);
         }
-        for named in &toolkit.opening.inlined {
-            self.keep(named);
-        }
-        let mut load = toolkit.offer.selection.renderer.spec(Tool::Load).clone();
-        load.description.extend(["\n\n", toolkit.system_prompt()]);
-        let others = toolkit.tools().iter().filter(|spec| spec.name != load.name).cloned();
-        Ok([load.clone()].into_iter().chain(others).collect())
     }
 
-    pub(crate) async fn call(&self, call: &ToolCall) -> ToolResult {
+    pub(super) async fn call(&self, call: ToolCall) -> ToolResult {
         let outcome = match self.toolkit.tool(&call.name) {
-            Ok(Tool::Load) => self.load(call).await,
-            Ok(Tool::Read) => self.read(call).await,
-            _ => return self.toolkit.call(call).await,
+            Ok(Tool::Load) => self.load(call.clone()).await,
+            Ok(Tool::Read) => self.read(call.clone()).await,
+            _ => return self.toolkit.call(&call).await,
         };
         outcome.unwrap_or_else(|failure| call.error(failure.text))
     }
 
-    /// An eager skill is sent too, since the host may have cut the description that held it.
-    async fn load(&self, call: &ToolCall) -> Answer<ToolResult> {
-        let (toolkit, mut call) = (&self.toolkit, call.clone());
-        let Ok(LoadArguments { name }) = toolkit.offer.arguments(Tool::Load, &call) else {
-            return Ok(toolkit.call(&call).await);
-        };
-        let name = self.split(&name).0;
-        call.arguments = serde_json::json!({ "name": name });
-        let mut result = toolkit.answer(&call, &Held::default()).await;
-        if let Some(named) = toolkit.own_version(name).filter(|_| !result.is_error)
-            && let Some(tag) = self.keep(&named)
-            && named.skill.resources().next().is_some()
-        {
-            let name = format!("{}@{tag}", named.name);
-            result.text.extend(["\n", &toolkit.offer.say(Prompt::Version, &[("name", &name)])]);
+    async fn load(&self, mut call: ToolCall) -> Answer<ToolResult> {
+        let offer = &self.toolkit.offer;
+        let mut page = Some(1);
+        if let Some(arguments) = call.arguments.as_object_mut() {
+            // Some hosts make a model give every parameter.
+            arguments.retain(|_, value| !value.is_null() && value != "");
+            page = arguments.remove("page").map_or(page, |page| page_number(&page));
         }
+        if call.arguments == json!({}) {
+            self.hand_out_block().await;
+            let pages = self.pages(self.toolkit.system_prompt()).await;
+            return Ok(call.result(self.page(pages, page, json!({}))?));
+        }
+        let Ok(LoadArguments { name }) = offer.arguments(Tool::Load, &call) else {
+            return Ok(self.toolkit.call(&call).await);
+        };
+        let (bare, _) = split(&name);
+        let (mut text, named) = if page == Some(1) {
+            // An eager skill is sent too, since the host may not have shown the block.
+            call.arguments = json!({ "name": bare });
+            let result = self.toolkit.answer(&call, &Held::default()).await;
+            match self.toolkit.own_version(bare) {
+                Some(named) if !result.is_error => (result.text, named),
+                _ => return Ok(result),
+            }
+        } else {
+            let admitted = self.rewound(&name).await?.find(bare, Trigger::Load).await?;
+            (offer.frame(&admitted), admitted.named)
+        };
+
+        let tagged = format!("{}@{}", named.name, tag_of(named.skill.digest()));
+        if has_files(&named) {
+            text.extend(["\n", &offer.say(Prompt::Version, &[("name", &tagged)])]);
+        }
+        let pages = self.pages(&text).await;
+        self.hand_out(&named, has_files(&named) || pages.len() > 1).await;
+        Ok(call.result(self.page(pages, page, json!({ "name": tagged }))?))
+    }
+
+    async fn read(&self, mut call: ToolCall) -> Answer<ToolResult> {
+        let offer = &self.toolkit.offer;
+        let Ok(ReadArguments { skill, .. }) = offer.arguments(Tool::Read, &call) else {
+            return Ok(self.toolkit.call(&call).await);
+        };
+        call.arguments["skill"] = split(&skill).0.into();
+        let mut result = self.rewound(&skill).await?.call(&call).await;
+        // Hosts show a model an image as one, but any other file as base64, at up to a token a byte.
+        result.media.take_if(|media| {
+            !media.media_type.starts_with("image/")
+                && media.bytes.len().div_ceil(3) * 4 + result.text.len() > self.page_tokens()
+        });
         Ok(result)
     }
 
-    /// Puts this request's conversation on the version that the call names.
-    async fn read(&self, call: &ToolCall) -> Answer<ToolResult> {
-        let (toolkit, mut call) = (&self.toolkit, call.clone());
-        if let Some(kept) = &self.versions
-            && let Ok(ReadArguments { skill, .. }) = toolkit.offer.arguments(Tool::Read, &call)
-        {
-            let (name, tag) = self.split(&skill);
-            let current = toolkit.find(name, Trigger::Read).await?.named;
-            let id = current.name.clone();
-            let unknown = || toolkit.offer.fail(Prompt::UnknownVersion, &[("name", &id)]);
-            // The load may have gone to another replica, or come before a restart.
-            if tag.is_none() && !kept.has(&id) {
-                return Err(unknown());
-            }
-            let named = self.rewind(current, tag).ok_or_else(unknown)?;
-            toolkit.conversation().load(named);
-            call.arguments["skill"] = name.into();
+    /// The toolkit, on the version that `reference` means.
+    async fn rewound(&self, reference: &str) -> Answer<Toolkit> {
+        let (toolkit, (name, tag)) = (&self.toolkit, split(reference));
+        let current = toolkit.find(name, Trigger::Read).await?.named;
+        let (name, digest) = (current.name.clone(), current.skill.digest());
+        let unknown = || toolkit.offer.fail(Prompt::UnknownVersion, &[("name", &name)]);
+        // The load may have gone to a replica with a cache of its own.
+        if self.is_per_request && tag.is_none() && !self.versions.has(&name) {
+            return Err(unknown());
         }
-        Ok(toolkit.call(&call).await)
+        let named =
+            self.versions.find(toolkit.session(), current, tag).await.ok_or_else(unknown)?;
+        if named.skill.digest() == digest {
+            return Ok(toolkit.clone());
+        }
+        let toolkit = toolkit.fork();
+        toolkit.conversation().load(named);
+        Ok(toolkit)
+    }
+
+    fn page_tokens(&self) -> usize {
+        let selection = &self.toolkit.offer.selection;
+        selection.meter.limit(selection.settings.page_tokens()).max(1)
+    }
+
+    async fn pages(&self, text: &str) -> Vec<String> {
+        let (meter, limit) = (self.toolkit.offer.selection.meter.clone(), self.page_tokens());
+        if text.len() <= limit {
+            return vec![text.to_owned()];
+        }
+        let mut rest = text.to_owned();
+        let cut = blocking(move || {
+            let mut pages = Vec::new();
+            while !rest.is_empty() {
+                pages.push(rest.drain(..meter.page(&rest, limit)).collect());
+            }
+            Ok(pages)
+        });
+        cut.await.unwrap_or_else(|_| vec![text.to_owned()])
+    }
+
+    /// Any page but the last ends with the call for the next, which has these `arguments` too.
+    fn page(
+        &self,
+        pages: Vec<String>,
+        number: Option<usize>,
+        mut arguments: Value,
+    ) -> Answer<String> {
+        let (offer, count) = (&self.toolkit.offer, pages.len());
+        let missing = || offer.fail(Prompt::McpBadPage, &[("count", &count.to_string())]);
+        let number = number.ok_or_else(missing)?;
+        let mut page = pages.into_iter().nth(number - 1).ok_or_else(missing)?;
+        if number < count {
+            arguments["page"] = (number + 1).into();
+            let arguments = arguments.to_string();
+            page.extend(["\n", &offer.say(Prompt::McpNextPage, &[("arguments", &arguments)])]);
+        }
+        Ok(page)
     }
 
     /// The ids of the skills that the model may know of.
-    pub(crate) fn ids(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn ids(&self) -> impl Iterator<Item = &str> {
         self.toolkit.offer.selection.visible().map(|(_, member)| &*member.name)
     }
 
     /// The current version of a skill, and the tag to ask for it again by, if one is needed.
-    pub(crate) async fn latest(&self, id: &str) -> Result<(Skill, Option<String>)> {
+    pub(super) async fn latest(&self, id: &str) -> Result<(Skill, Option<String>)> {
         let named = self.admit(id).await?;
-        let tag = self.keep(&named);
+        self.versions.note(&named);
+        let tag = self.is_per_request.then(|| tag_of(named.skill.digest()));
         Ok((named.skill, tag))
     }
 
     /// A version that was handed out earlier.
-    pub(crate) async fn version(&self, id: &str, tag: Option<&str>) -> Result<Skill> {
-        let superseded = || {
+    pub(super) async fn version(&self, id: &str, tag: Option<&str>) -> Result<Skill> {
+        let current = self.admit(id).await?;
+        // The host checks each file against the digest that it was given.
+        if tag.is_none() && !(self.is_per_request && self.versions.has(id)) {
+            return Ok(current.skill);
+        }
+        let named = self.versions.find(self.toolkit.session(), current, tag).await;
+        named.map(|named| named.skill).ok_or_else(|| {
             let message = format!("`{id}` has been updated; list the skills again");
             ErrorCode::VersionUnavailable.error(message)
-        };
-        Ok(self.rewind(self.admit(id).await?, tag).ok_or_else(superseded)?.skill)
+        })
     }
 
     async fn admit(&self, id: &str) -> Result<Named> {
         let offer = &self.toolkit.offer;
-        let unknown = || ErrorCode::SkillNotFound.error(format!("there is no skill {id:.80?}"));
+        let unknown = || {
+            let error = ErrorCode::SkillNotFound.error(format!("there is no skill {id:.80?}"));
+            offer.session.explain(error)
+        };
         let member = offer.selection.exactly(id).filter(|it| !offer.selection[*it].entry.hidden);
         Ok(offer.admit_member(member.ok_or_else(unknown)?, Trigger::Read).await?.named)
     }
+}
 
-    /// Goes by way of the current version, so that withdrawing a skill ends its older ones too.
-    fn rewind(&self, mut current: Named, wanted: Option<&str>) -> Option<Named> {
-        match &self.versions {
-            Some(kept) => {
-                current.skill = kept.find(&current.name, wanted, &current.skill)?;
-                Some(current)
-            }
-            None => wanted.is_none_or(|wanted| tag(&current.skill) == wanted).then_some(current),
-        }
-    }
+fn has_files(named: &Named) -> bool {
+    named.skill.resources().next().is_some()
+}
 
-    fn keep(&self, Named { name, skill }: &Named) -> Option<String> {
-        Some(self.versions.as_ref()?.keep(name, skill))
-    }
-
-    fn split<'a>(&self, name: &'a str) -> (&'a str, Option<&'a str>) {
-        match name.split_once('@') {
-            Some((name, tag)) if self.versions.is_some() => (name, Some(tag)),
-            _ => (name, None),
-        }
-    }
+/// Models write `2`, `2.0` or `"2"`, and 0 for the first.
+fn page_number(page: &Value) -> Option<usize> {
+    let text = page.as_str().map_or_else(|| page.to_string(), str::to_owned);
+    text.strip_suffix(".0").unwrap_or(&text).parse().ok().map(|page: usize| page.max(1))
 }

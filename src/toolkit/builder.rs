@@ -30,6 +30,11 @@ impl ToolkitBuilder {
         Self { policy, ..self }
     }
 
+    #[cfg(feature = "mcp")]
+    pub(crate) fn or_page_tokens(self, tokens: usize) -> Self {
+        Self { policy: self.policy.or_page_tokens(tokens), ..self }
+    }
+
     /// Lets the host watch and refuse deliveries, the eager ones included.
     pub fn hooks(self, hooks: Hooks) -> Self {
         Self { hooks, ..self }

@@ -2,23 +2,22 @@ use super::*;
 
 const TOKEN: &str = "marked-0123456789";
 
-struct Server {
+pub struct Server {
     url: String,
     client: reqwest::Client,
-    _process: Process,
+    pub process: Process,
 }
 
 impl Server {
-    fn start(tree: &Tree, token: &str, options: &[&str]) -> Self {
+    pub fn start(tree: &Tree, token: &str, options: &[&str]) -> Self {
         let mut command = tree.command(&["mcp", "--port", "0", "--json"]);
         let mut process = Process::start(command.args(options).env("SKILLBELT_MCP_TOKEN", token));
         let url = process.receive()["url"].as_str().unwrap().to_owned();
         assert!(url.starts_with("http://127.0.0.1:"));
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        Self { url, client, _process: process }
+        Self { url, client: client(), process }
     }
 
-    fn post(&self, method: &str, params: Value) -> reqwest::RequestBuilder {
+    pub fn post(&self, method: &str, params: Value) -> reqwest::RequestBuilder {
         let request = self.client.post(&self.url).body(message(method, params).to_string());
         request
             .header("content-type", "application/json")
@@ -31,7 +30,7 @@ impl Server {
         request.send().await.unwrap().status().as_u16()
     }
 
-    async fn ask(&self, method: &str, params: Value) -> Value {
+    pub async fn ask(&self, method: &str, params: Value) -> Value {
         let response = self.post(method, params).send().await.unwrap();
         serde_json::from_slice(&response.bytes().await.unwrap()).unwrap()
     }
@@ -41,13 +40,17 @@ impl Server {
         let call = json!({ "name": LOAD, "arguments": { "name": "guide" } });
         let text = outcome(&self.ask("tools/call", call).await).unwrap();
         assert!(text.contains(&format!("The {edition} body.")), "{text}");
-        text.split('"').find(|part| part.starts_with("guide@")).unwrap().to_owned()
+        tagged(&text)
     }
 
     async fn notes(&self, skill: &str) -> Result<String, String> {
         let call = json!({ "name": READ, "arguments": { "skill": skill, "path": "notes.md" } });
         outcome(&self.ask("tools/call", call).await)
     }
+}
+
+pub fn client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
 }
 
 fn first_edition() -> Tree {
@@ -78,8 +81,33 @@ async fn another_process_gives_the_same_version_or_refuses() {
 
     edition(&tree, "second");
     let server = Server::start(&tree, "", &[]);
-    assert!(server.notes(&first).await.unwrap_err().contains(LOAD));
     assert!(server.notes("guide").await.unwrap_err().contains(LOAD));
+    assert!(server.notes(&first).await.unwrap().contains("first"));
+    let replica = Server::start(&tree, "", &["--cache-dir", "another-cache"]);
+    assert!(replica.notes(&first).await.unwrap_err().contains(LOAD));
+}
+
+#[tokio::test]
+async fn a_connected_clients_tools_stay_while_new_clients_see_the_edit() {
+    let tree = first_edition();
+    let server = Server::start(&tree, "", &["--eager", "guide"]);
+    let connect = async || {
+        let response = server.post("initialize", hello("test", json!({}))).send().await.unwrap();
+        response.headers()["mcp-session-id"].clone()
+    };
+    let tools = async |id| {
+        let request = server.post("tools/list", json!({})).header("mcp-session-id", id);
+        request.send().await.unwrap().text().await.unwrap()
+    };
+    let early = connect().await;
+    let before = tools(early.clone()).await;
+    edition(&tree, "second");
+    tree.skill("skills/late", "Late.");
+    assert_eq!(tools(early).await, before);
+    for id in [connect().await, "from-another-replica".parse().unwrap()] {
+        let after = tools(id).await;
+        assert!(after.contains("The second body.") && after.contains("About late."), "{after}");
+    }
 }
 
 #[tokio::test]

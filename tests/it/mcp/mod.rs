@@ -1,6 +1,8 @@
 //! `skillbelt mcp`, spoken to in plain JSON-RPC, and by the official Python client.
 
+mod bounds;
 mod extension;
+mod hosts;
 mod http;
 mod stdio;
 
@@ -23,6 +25,16 @@ fn message(method: &str, params: Value) -> Value {
     json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params })
 }
 
+fn hello(host: &str, capabilities: Value) -> Value {
+    let client = json!({ "name": host, "version": "0" });
+    json!({ "protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": client })
+}
+
+/// The name that a load's result says to read `guide` by.
+fn tagged(loaded: &str) -> String {
+    loaded.split('"').find(|part| part.starts_with("guide@")).unwrap().to_owned()
+}
+
 /// A tool result's text, as `Err` if it is marked as an error.
 fn outcome(response: &Value) -> Result<String, String> {
     let text = response["result"]["content"][0]["text"].as_str();
@@ -43,13 +55,20 @@ impl Process {
 
     /// A server on stdio, after the handshake.
     fn stdio(tree: &Tree, options: &[&str]) -> Self {
+        Self::stdio_for(tree, options, hello("test", json!({}))).0
+    }
+
+    /// The same for a particular host, and the answer to its `hello`.
+    fn stdio_for(tree: &Tree, options: &[&str], hello: Value) -> (Self, Value) {
         let mut server = Self::start(tree.command(&["mcp"]).args(options));
-        let client = json!({ "name": "test", "version": "0" });
-        let hello =
-            json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client });
-        assert_eq!(server.ask("initialize", hello)["result"]["serverInfo"]["name"], "skillbelt");
+        let answer = server.ask("initialize", hello)["result"].take();
+        assert_eq!(answer["serverInfo"]["name"], "skillbelt");
         server.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
-        server
+        (server, answer)
+    }
+
+    fn tools(&mut self) -> Vec<Value> {
+        self.ask("tools/list", json!({}))["result"]["tools"].as_array().unwrap().clone()
     }
 
     fn send(&mut self, message: Value) {

@@ -32,19 +32,19 @@ AWKWARD = [
 ]
 
 
-def connect(transport, mode):
-    return Client(transport, mode=mode, extensions=[SkillsClientExtension()])
+def connect(transport, mode, extended):
+    return Client(transport, mode=mode, extensions=[SkillsClientExtension()] if extended else [])
 
 
 @asynccontextmanager
-async def over_stdio(source, mode):
+async def over_stdio(source, mode, extended=True):
     server = StdioServerParameters(command=PROGRAM, args=["mcp", "--source", str(source)])
-    async with connect(server, mode) as client:
+    async with connect(server, mode, extended) as client:
         yield client
 
 
 @asynccontextmanager
-async def over_http(source, mode):
+async def over_http(source, mode, extended=True):
     command = [PROGRAM, "mcp", "--source", source, "--port", "0", "--json"]
     environment = os.environ | {"SKILLBELT_MCP_TOKEN": "token"}
     server = subprocess.Popen(command, stdout=subprocess.PIPE, env=environment)  # noqa: ASYNC220
@@ -53,7 +53,7 @@ async def over_http(source, mode):
         headers = {"Authorization": "Bearer token"}
         async with (
             httpx2.AsyncClient(headers=headers, trust_env=False, timeout=300) as http,
-            connect(streamable_http_client(url, http_client=http), mode) as client,
+            connect(streamable_http_client(url, http_client=http), mode, extended) as client,
         ):
             yield client
     finally:
@@ -101,9 +101,11 @@ async def main(awkward):
 
     for over in (over_stdio, over_http):
         for mode, version in (("auto", "2026-07-28"), ("legacy", "2025-11-25")):
-            async with over(EXAMPLES, mode) as client:
+            async with over(EXAMPLES, mode, extended=False) as client:
                 assert client.protocol_version == version
                 await use_tools(client)
+            async with over(EXAMPLES, mode) as client:
+                assert "refund-policy" not in str((await client.list_tools()).tools)
                 await verify_skills(client, EXAMPLES)
         async with over(awkward, "auto") as client:
             await verify_skills(client, awkward)

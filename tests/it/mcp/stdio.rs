@@ -1,9 +1,5 @@
 use super::*;
 
-fn tools(server: &mut Process) -> Vec<Value> {
-    server.ask("tools/list", json!({}))["result"]["tools"].as_array().unwrap().clone()
-}
-
 #[test]
 fn the_load_tools_description_holds_the_agents_prompt_block() {
     let tree = Tree::new();
@@ -14,7 +10,7 @@ fn the_load_tools_description_holds_the_agents_prompt_block() {
     );
     let mut server = Process::stdio(&tree, &["--agent", "a"]);
 
-    let load = &tools(&mut server)[0];
+    let load = &server.tools()[0];
     let prompt = tree.json(&["plan", "--agent", "a"])["prompt"].as_str().unwrap().to_owned();
     assert!(prompt.contains("Be brief.") && prompt.contains("About guide."));
     assert!(load["description"].as_str().unwrap().ends_with(&prompt));
@@ -33,7 +29,7 @@ fn what_the_budget_leaves_out_is_found_by_search() {
     }
     tree.skill("skills/zebra", "Stripes.");
     let mut server = Process::stdio(&tree, &["--budget", "600"]);
-    let description = tools(&mut server)[0]["description"].as_str().unwrap().to_owned();
+    let description = server.tools()[0]["description"].as_str().unwrap().to_owned();
     assert!(description.len() <= 2048 && !description.contains("zebra"), "{description}");
     let found = server.call("search_skills", json!({ "queries": ["zebra"] })).unwrap();
     assert!(found.contains("About zebra."));
@@ -44,7 +40,7 @@ fn a_process_keeps_the_version_that_it_loaded() {
     let tree = Tree::new();
     edition(&tree, "first");
     let mut server = Process::stdio(&tree, &[]);
-    let (listed, loaded) = (tools(&mut server), server.call(LOAD, json!({ "name": "guide" })));
+    let (listed, loaded) = (server.tools(), server.call(LOAD, json!({ "name": "guide" })));
     assert!(loaded.as_ref().unwrap().contains("The first body."));
 
     edition(&tree, "second");
@@ -52,7 +48,28 @@ fn a_process_keeps_the_version_that_it_loaded() {
     let notes = server.call(READ, json!({ "skill": "guide", "path": "notes.md" }));
     assert!(notes.unwrap().contains("The first notes."));
     assert_eq!(server.call(LOAD, json!({ "name": "guide" })), loaded);
-    assert_eq!(tools(&mut server), listed);
+    assert_eq!(server.tools(), listed);
+}
+
+#[test]
+fn a_process_for_each_call_never_mixes_versions() {
+    let tree = Tree::new();
+    let call = |tool, arguments| Process::stdio(&tree, &[]).call(tool, arguments);
+    let notes = |skill: &str| call(READ, json!({ "skill": skill, "path": "notes.md" }));
+    edition(&tree, "first");
+    let first = tagged(&call(LOAD, json!({ "name": "guide" })).unwrap());
+    assert_eq!(notes("guide").unwrap(), "The first notes.");
+
+    edition(&tree, "second");
+    assert_eq!(notes(&first).unwrap(), "The first notes.");
+    assert!(notes("guide").unwrap_err().contains(LOAD));
+    let second = tagged(&call(LOAD, json!({ "name": "guide" })).unwrap());
+    assert_eq!(notes(&second).unwrap(), "The second notes.");
+
+    // The tag of a version from another source opens nothing here.
+    tree.skill("other/guide", "Other.").file("other/guide/notes.md", "Other.");
+    let read = json!({ "skill": first, "path": "notes.md" });
+    Process::stdio(&tree, &["--source", "./other"]).call(READ, read).unwrap_err();
 }
 
 #[test]
@@ -61,7 +78,7 @@ fn a_models_mistakes_are_results() {
     edition(&tree, "first");
     let mut server = Process::stdio(&tree, &[]);
     assert!(server.call(LOAD, json!({ "name": "gide" })).unwrap_err().contains("guide"));
-    assert!(server.call(LOAD, json!({})).unwrap_err().contains("name"));
+    assert!(server.call(LOAD, json!({ "nam": "guide" })).unwrap_err().contains("name"));
     assert!(server.call("nothing", json!({})).unwrap_err().contains(LOAD));
     let outside = json!({ "skill": "guide", "path": "../../skillbelt.yaml" });
     assert!(server.call(READ, outside).unwrap_err().contains("notes.md"));
@@ -86,7 +103,7 @@ fn it_ends_with_its_input_and_fails_at_once_on_a_bad_setup() {
     assert!(String::from_utf8(output.stderr).unwrap().contains("No skills"));
 
     let mut server = Process::stdio(&tree, &[]);
-    assert_eq!(tools(&mut server), [] as [Value; 0]);
+    assert_eq!(server.tools(), [] as [Value; 0]);
     assert!(server.child.wait().unwrap().success());
 
     assert!(tree.failure(&["mcp", "--source", "./missing"]).contains("missing"));
