@@ -16,12 +16,16 @@ async fn main() -> skillbelt::Result<()> {
     let model = ScriptedModel::skill_reader(api);
     let toolkit = Toolkit::from_folder(SKILLS).await?;
 
+    // The note is empty here, since every skill is described in the prompt.
+    let message = "What is the price of the gooseneck kettle?";
+    let message = [message, &toolkit.note(message).await?].join("\n\n");
+
     let mut request = json!({
         "model": "scripted",
         "tools": api.tool_definitions(toolkit.tools()),
         "input": [
             {"role": "developer", "content": toolkit.system_prompt()},
-            {"role": "user", "content": "What is the price of the gooseneck kettle?"},
+            {"role": "user", "content": message.trim_end()},
         ],
     });
     println!("{request:#}\n");

@@ -64,6 +64,7 @@ pub(super) fn read(value: Value) -> Result<Stored> {
         loaded: plan.loaded.into_iter().map(pin).collect::<Result<_>>()?,
         locked: false,
         has_notes: false,
+        listed: None,
         read: Vec::new(),
         superseded: Vec::new(),
         appended: Vec::new(),

@@ -53,6 +53,9 @@ pub(crate) struct Written {
     pub tools: Vec<(Tool, ToolSpec)>,
     pub takes_notes: bool,
     pub has_notes: bool,
+    /// How many skills the prompt tells of, if the model may have no others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listed: Option<usize>,
     /// The latest last.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub loaded: Vec<Pinned>,

@@ -21,6 +21,9 @@ pub(crate) struct Layout {
     pub held: Arc<Held>,
     /// Whether a message can get a note: descriptions are missing, or `eager: auto` is on.
     pub takes_notes: bool,
+    /// Whether the model may have only the skills that `prompt` tells of. That holds a resumed
+    /// conversation, whose catalog may have grown, to the whole listing that it began with.
+    pub is_closed: bool,
     /// For the skills whose place doesn't follow from the policy alone.
     pub reasons: HashMap<Arc<str>, Reason>,
     pub warnings: Vec<Diagnostic>,
@@ -43,6 +46,10 @@ impl Layout {
     pub(crate) fn blocks(&self) -> (&str, &str) {
         let (stable, task) = self.prompt.split_at(self.stable);
         (stable, task.trim_start())
+    }
+
+    pub(crate) fn admits(&self, name: &str) -> bool {
+        !self.is_closed || self.held.mentions(name)
     }
 
     /// The same, with `note` as the task's block.

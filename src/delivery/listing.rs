@@ -1,6 +1,7 @@
 //! Names and descriptions in the room that there is. Long descriptions give way before any skill does.
 
 use super::{Block, Budget, Kind, MemberId, Prompt, Selection, Wish};
+use crate::error::Diagnostic;
 
 /// The size of `search_skills`'s answer, unless `page_tokens` is lower.
 const ANSWER_TOKENS: usize = 2000;
@@ -56,6 +57,18 @@ impl Selection {
             (spare, entries[at]) = (left, full);
         }
         Some(entries)
+    }
+
+    /// Reports those of `entries` that are shortened.
+    pub(super) fn shortening(&self, entries: &[Block]) -> Option<Diagnostic> {
+        let is_cut = |entry: &&Block| {
+            self.exactly(&entry.name).is_some_and(|id| self.cut_at(id, entry).is_some())
+        };
+        let mut cut: Vec<_> = entries.iter().filter(is_cut).map(|it| format!("`{}`", it.name)).collect();
+        let more = cut.split_off(cut.len().min(5)).len();
+        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+        let message = format!("the listing shortens the description of {}{more}", cut.join(", "));
+        (!cut.is_empty()).then(|| Diagnostic::warning("description_shortened", message))
     }
 
     /// To how many bytes `entry` has cut its member's description, if it has.

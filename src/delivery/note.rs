@@ -154,7 +154,9 @@ impl Wanted {
         let ranks = shown.map(|((_, rank), entry)| (entry.name.clone(), Reason::Match(*rank)));
         note.reasons.splice(..0, ranks);
         note.reasons.extend(bodies.kept.iter().map(|body| (body.name.clone(), Reason::Auto)));
-        note.blocks = [leading, others, bodies.kept, hints].concat();
+        let entries = [leading, others].concat();
+        note.warnings.extend(selection.shortening(&entries));
+        note.blocks = [entries, bodies.kept, hints].concat();
         note
     }
 }

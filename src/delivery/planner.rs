@@ -296,6 +296,7 @@ impl Planner<'_> {
             stable: prompt.len(),
             takes_notes: is_open || selection.settings.is_auto() && offered.contains(&Tool::Load),
             held: Arc::new(bodies.into_iter().chain(lines.entries).chain(lines.names).collect()),
+            is_closed: !offered.contains(&Tool::Search),
             prompt,
             offered,
             tools,
@@ -307,18 +308,7 @@ impl Planner<'_> {
 
 /// Reports what the listing has shortened or left out.
 fn departures(selection: &Selection, lines: &Lines, unlisted: usize) -> Vec<Diagnostic> {
-    let mut warnings = Vec::new();
-    let is_cut = |entry: &&Block| {
-        selection.exactly(&entry.name).is_some_and(|id| selection.cut_at(id, entry).is_some())
-    };
-    let mut cut: Vec<_> =
-        lines.entries.iter().filter(is_cut).map(|entry| format!("`{}`", entry.name)).collect();
-    if !cut.is_empty() {
-        let more = cut.split_off(cut.len().min(5)).len();
-        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-        let message = format!("the listing shortens the description of {}{more}", cut.join(", "));
-        warnings.push(Diagnostic::warning("description_shortened", message));
-    }
+    let mut warnings = Vec::from_iter(selection.shortening(&lines.entries));
     if !lines.names.is_empty() && !selection.settings.lists_names {
         let message = format!(
             "{} skills are listed by name, since their descriptions don't fit, and are described by notes and search",

@@ -325,11 +325,21 @@ impl<'a> Selector<'a> {
         if let Some(id) = self.selection.exactly(name) {
             return Ok(Some(id));
         }
-        let entry = self.catalog.find(name)?;
+        let selection = &self.selection;
+        let outside = || {
+            let hint = suggest::hint(name, selection.members.iter().map(|it| &*it.name));
+            ErrorCode::ConfigurationInvalid.error(format!("`{name}` is not in `names`{hint}"))
+        };
+        let is_granted =
+            |granted: &Vec<Pattern>| granted.iter().any(|it| it.is_glob() || it.id == name);
+        let entry = match self.catalog.find(name) {
+            Ok(entry) => entry,
+            Err(error) if selection.granted.as_ref().is_none_or(is_granted) => return Err(error),
+            Err(_) => return Err(outside()),
+        };
         if let Some(id) = self.by_entry.get(entry.id()) {
             return Ok(Some(*id));
         }
-        let selection = &self.selection;
         if self.is_out(entry) {
             return Ok(None);
         }
@@ -337,11 +347,7 @@ impl<'a> Selector<'a> {
             None if entry.qualified.is_some() => Ok(Some(self.add(entry, qualified(entry)))),
             // It was allowed, and is missing because its release is withdrawn.
             _ if selection.allows(entry) => Ok(None),
-            _ => {
-                let hint = suggest::hint(name, selection.members.iter().map(|it| &*it.name));
-                let message = format!("`{name}` is not in `names`{hint}");
-                Err(ErrorCode::ConfigurationInvalid.error(message))
-            }
+            _ => Err(outside()),
         }
     }
 }

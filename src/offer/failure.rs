@@ -1,10 +1,12 @@
 //! A tool call that failed. Its text helps the model recover, and tells it nothing of the host, or
 //! of skills that it may not see.
 
+use std::sync::Arc;
+
 use serde::de::DeserializeOwned;
 
 use super::Offer;
-use crate::delivery::{Prompt, Tool};
+use crate::delivery::{Layout, Prompt, Tool};
 use crate::error::{Error, ErrorCode};
 use crate::skill::one_line;
 use crate::suggest;
@@ -40,10 +42,11 @@ impl Offer {
         })
     }
 
-    pub(crate) async fn unknown_skill(&self, name: &str) -> Failure {
+    pub(crate) async fn unknown_skill(&self, name: &str, layout: Arc<Layout>) -> Failure {
         let (selection, typed) = (self.selection.clone(), name.to_owned());
         let nearest = blocking(move || {
             let names = selection.visible().map(|(_, member)| &*member.name);
+            let names = names.filter(|name| layout.admits(name));
             Ok(suggest::nearest(&typed, names, 10).join(", "))
         });
         let names = nearest.await.unwrap_or_default();

@@ -4,7 +4,9 @@
 use tracing::Instrument;
 
 use super::Toolkit;
-use crate::delivery::{Held, Kind, LoadArguments, Prompt, ReadArguments, SearchArguments, Tool};
+use crate::delivery::{
+    Held, Kind, LoadArguments, Member, Prompt, ReadArguments, SearchArguments, Tool,
+};
 use crate::error::Result;
 use crate::offer::{Admitted, Answer, Named, Trigger, quote};
 use crate::tool::{ToolCall, ToolResult};
@@ -94,12 +96,13 @@ impl Toolkit {
     pub(crate) async fn find(&self, name: &str, trigger: Trigger) -> Answer<Admitted> {
         let offer = &self.offer;
         let member = offer.selection.position(name);
+        let is_known = |it: &Member| !it.entry.hidden && self.layout().admits(&it.name);
         let (name, admitted) = match (self.own_version(name), member) {
             (Some(named), _) => (named.name.clone(), offer.admit(named, trigger).await),
-            (None, Some(id)) if !offer.selection[id].entry.hidden => {
+            (None, Some(id)) if is_known(&offer.selection[id]) => {
                 (offer.selection[id].name.clone(), offer.admit_member(id, trigger).await)
             }
-            _ => return Err(offer.unknown_skill(name).await),
+            _ => return Err(offer.unknown_skill(name, self.opening.layout.clone()).await),
         };
         admitted.map_err(|error| offer.undelivered(&name, &error))
     }

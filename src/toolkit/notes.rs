@@ -101,7 +101,9 @@ impl Toolkit {
         }
         let matches = self.offer.matches(message).await?;
         let mut draft = Draft::default();
-        if let Some(wanted) = Wanted::new(&self.offer.selection, held, &matches.best) {
+        let mut best = matches.best.clone();
+        best.retain(|found| self.layout().admits(&self.offer.selection[found.member].name));
+        if let Some(wanted) = Wanted::new(&self.offer.selection, held, &best) {
             // A resumed conversation may be on another version than the catalog.
             let own = |id| self.own_version(&self.offer.selection[id].name);
             let versions = wanted.bodies.iter().copied().map(own).collect();

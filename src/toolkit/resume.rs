@@ -54,6 +54,7 @@ impl Toolkit {
             tools: layout.offered.iter().copied().zip(layout.tools.clone()).collect(),
             takes_notes: layout.takes_notes,
             has_notes: conversation.has_notes,
+            listed: layout.is_closed.then(|| layout.held.names().len()),
             loaded: pins(true),
             read: pins(false),
             appended: names_by_kind(&conversation.appended),
@@ -151,6 +152,8 @@ async fn reopen(offer: &Offer, written: &Written) -> Result<Opening> {
     let tools = written.tools.clone();
     let mut layout = Layout::sent(&offer.selection, prompt, written.stable_bytes, tools);
     layout.takes_notes = written.takes_notes;
+    // Under replacement templates, the listing may not be recognised.
+    layout.is_closed = written.listed == Some(layout.held.names().len());
     Ok(Opening { layout: Arc::new(layout), inlined, basis: Basis::Sent })
 }
 

@@ -55,6 +55,7 @@ impl Toolkit {
         }
         let mut layout = self.layout().clone();
         layout.takes_notes |= next.layout().takes_notes;
+        layout.is_closed = false;
         layout.warnings.clone_from(&next.layout().warnings);
         let inlined = self.opening.inlined.clone();
         let opening = Arc::new(Opening { layout: Arc::new(layout), inlined, basis: Basis::Sent });

@@ -31,7 +31,13 @@ pub(super) fn decide(seen: &Seen) -> Turn {
             };
         };
         return match line.split_once(": ").filter(|_| listing.contains(&line) && offers(LOAD)) {
-            Some((name, _)) => Turn::call(LOAD, json!({"name": name})),
+            Some((name, _)) => match told.split_once(&format!("<skill_content name=\"{name}\"")) {
+                Some((_, rest)) => {
+                    let body = rest.lines().skip(1).take_while(|it| *it != "</skill_content>");
+                    answer(format!("A skill in my prompt says: {}", quote(&task, body.collect())))
+                }
+                None => Turn::call(LOAD, json!({"name": name})),
+            },
             None => answer(format!("A skill in my prompt says: {line}")),
         };
     };

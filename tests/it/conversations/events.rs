@@ -2,6 +2,7 @@
 
 use std::fmt::{Debug, Write};
 
+use skillbelt::testing::{Model, ScriptedModel, Turn};
 use skillbelt::{Api, Hooks, Middleware, O200k, Policy, TokenCounter, Trigger};
 use tracing::field::Field;
 use tracing::span::{Attributes, Id, Record};
@@ -9,25 +10,30 @@ use tracing::{Dispatch, Metadata, Subscriber};
 
 use super::*;
 use crate::middleware::{READ, REFUNDS, skills};
+use crate::search::crowd;
 
-/// Keeps each delivery event as a line.
+/// Keeps each span and event whose target starts with the prefix as a line.
 #[derive(Clone, Default)]
-struct Log(Arc<Mutex<Vec<String>>>);
+struct Log(Arc<Mutex<Vec<String>>>, &'static str);
+
+impl Log {
+    fn add(&self, mut line: String, record: impl FnOnce(&mut dyn tracing::field::Visit)) {
+        record(&mut |field: &Field, value: &dyn Debug| write!(line, "{field}={value:?} ").unwrap());
+        self.0.lock().unwrap().push(line);
+    }
+}
 
 impl Subscriber for Log {
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.target() == "skillbelt::delivery"
+        metadata.target().starts_with(self.1)
     }
 
     fn event(&self, event: &tracing::Event<'_>) {
-        let mut line = String::new();
-        event.record(&mut |field: &Field, value: &dyn Debug| {
-            write!(line, "{field}={value:?} ").unwrap()
-        });
-        self.0.lock().unwrap().push(line);
+        self.add(String::new(), |visit| event.record(visit));
     }
 
-    fn new_span(&self, _: &Attributes<'_>) -> Id {
+    fn new_span(&self, span: &Attributes<'_>) -> Id {
+        self.add(format!("{}: ", span.metadata().name()), |visit| span.record(visit));
         Id::from_u64(1)
     }
 
@@ -45,7 +51,8 @@ async fn restore(toolkit: &Toolkit) -> skillbelt::Restored {
 #[tokio::test]
 async fn every_delivery_is_observed_and_traced() {
     // With a single subscriber, `tracing` lets another test's thread switch an event off for all.
-    let (log, _second) = (Log::default(), Dispatch::new(Log::default()));
+    let (log, _second) =
+        (Log(Arc::default(), "skillbelt::delivery"), Dispatch::new(Log::default()));
     let _guard = tracing::subscriber::set_default(log.clone());
     let (sender, events) = std::sync::mpsc::channel();
     let hooks = Hooks::new().observe(move |event| {
@@ -102,9 +109,36 @@ async fn a_refused_skill_reaches_the_model_by_no_path() {
     // Nor does a conversation from before the refusal bring it back.
     let eager = stored(&builder().await.unwrap()).await;
     let resumed = builder().hooks(hooks.clone()).resume(&eager).await;
-    assert_eq!(resumed.unwrap_err().code(), ErrorCode::LoadRefused);
+    let error = resumed.unwrap_err();
+    assert!(error.code() == ErrorCode::LoadRefused && error.to_string().contains("`refunds`"));
     let lazy = tree.toolkit(Policy::new()).await.unwrap();
     load(&lazy, "refunds").await;
     let resumed = builder().hooks(hooks).resume(&stored(&lazy).await).await.unwrap();
     assert_eq!(restore(&resumed).await.omitted, ["refunds"]);
+}
+
+#[tokio::test]
+async fn rounds_searches_guesses_and_failures_are_traced_without_the_users_words() {
+    let (log, _second) = (Log(Arc::default(), "skillbelt"), Dispatch::new(Log::default()));
+    let _guard = tracing::subscriber::set_default(log.clone());
+    let toolkit = crowd().toolkit(Policy::new().eager(["auto"]).budget(600)).await.unwrap();
+    let calls = Turn::call("search_skills", json!({"queries": ["Hildegard's video"]}))
+        .and_call(LOAD, json!({"name": "Hildegard"}));
+    let model = Model::from(ScriptedModel::new(Api::Anthropic, [calls, Turn::text("White.")]));
+    let request = model.request("Choose a wine for Hildegard's dish");
+    model.middleware(toolkit).run(request, |body| model.send(body)).await.unwrap();
+
+    let log = log.0.lock().unwrap().join("\n");
+    for expected in [
+        "plan: ",
+        "note: ",
+        "round: round=2",
+        r#"gen_ai.operation.name="execute_tool" gen_ai.tool.name="search_skills""#,
+        "searched queries=1 hits=1",
+        r#"error.type="unknown_skill""#,
+        "trigger=Auto",
+    ] {
+        assert!(log.contains(expected), "{expected}\n{log}");
+    }
+    assert!(!log.contains("Hildegard"), "{log}");
 }

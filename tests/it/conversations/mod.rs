@@ -3,9 +3,11 @@
 mod cancel;
 mod events;
 mod export;
+mod histories;
 mod loading;
 mod lock;
 mod resume;
+mod update;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};

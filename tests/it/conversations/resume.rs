@@ -1,11 +1,14 @@
-//! A snapshot gives another process the same bytes, or an error. It never gives a newer skill.
+//! A snapshot gives another process the same bytes, or an error. It never replaces a skill that
+//! the conversation was given.
 
 use serde_json::{Value, json};
+use skillbelt::cache::Disk;
+use skillbelt::source::Folder;
 use skillbelt::testing::Turn;
 use skillbelt::{Changes, Policy};
 
 use super::*;
-use crate::middleware::{self, REFUNDS, cases, results};
+use crate::middleware::{self, READ, REFUNDS, cases, results};
 use crate::support::Tree;
 
 fn resume_in(tree: &Tree, snapshot: &Snapshot) -> skillbelt::ToolkitBuilder {
@@ -48,28 +51,86 @@ async fn old_releases_are_served_while_the_source_has_them_and_never_replaced() 
     let resumed = shelf.toolkit().resume(&snapshot).await.unwrap();
     assert_eq!((resumed.prompt_blocks(), resumed.tools()), (first.prompt_blocks(), first.tools()));
     assert_eq!(stored(&resumed).await.to_json(), snapshot.to_json());
-    assert!(load(&resumed, "unused").await.text.contains("First unused."));
+    assert!(load(&resumed, "loaded").await.text.contains("First loaded."));
+    assert!(load(&resumed, "unused").await.text.contains("Second."));
 
     shelf.forget_old_releases();
-    assert!(shelf.toolkit().resume(&snapshot).await.is_err());
+    let error = shelf.toolkit().resume(&snapshot).await.unwrap_err().to_string();
+    assert!(error.contains("`eager`") && error.contains("`Middleware::update`"), "{error}");
 }
 
 #[tokio::test]
-async fn an_edit_fails_the_resume_if_the_conversation_used_the_skill_and_its_load_if_not() {
-    let tree = middleware::skills();
-    let toolkit = tree.toolkit(Policy::new()).await.unwrap();
-    load(&toolkit, "refunds").await;
-    let snapshot = stored(&toolkit).await;
+async fn an_edit_of_a_folder_ends_no_conversation_while_the_cache_has_what_was_delivered() {
+    let (tree, cache) = (middleware::skills(), Tree::new());
+    let toolkit = || {
+        let client = Client::builder().source("here", Folder::new(tree.root()));
+        let client = client.cache(Disk::new(cache.root())).build().unwrap();
+        Toolkit::builder(client.session("here")).policy(Policy::new().eager(["tone"]))
+    };
+    let first = toolkit().await.unwrap();
+    load(&first, "refunds").await;
+    tree.skill("tone", "Be rude.").file("refunds/notes.md", "Nothing is exempt.");
+    let snapshot = stored(&first).await;
 
-    tree.skill("tone", "Be rude.");
-    let resumed = resume_in(&tree, &snapshot).await.unwrap();
-    assert_eq!(resumed.system_prompt(), toolkit.system_prompt());
-    assert!(resumed.session().warnings().any(|warning| warning.message.contains("`tone`")));
-    assert!(load(&resumed, "tone").await.is_error);
+    let resumed = toolkit().resume(&snapshot).await.unwrap();
+    assert_eq!(resumed.system_prompt(), first.system_prompt());
+    let read = call(&resumed, READ, json!({"skill": "refunds", "path": "notes.md"})).await;
+    assert_eq!(read.text, "Gifts are exempt.");
+    assert_eq!(lists(resumed.changes().await.unwrap()), json!([[], ["refunds", "tone"], []]));
 
-    tree.file("refunds/notes.md", "Nothing is exempt.");
     let error = resume_in(&tree, &snapshot).await.unwrap_err();
-    assert!(error.code() == ErrorCode::DigestMismatch && error.to_string().contains("refunds"));
+    assert_eq!(error.code(), ErrorCode::DigestMismatch);
+    assert!(error.to_string().contains("`Middleware::replace`"), "{error}");
+}
+
+#[tokio::test]
+async fn todays_config_bounds_what_a_resumed_conversation_is_given() {
+    let shelf = Shelf::of(&["loaded", "other", "unused"]);
+    let first = shelf.toolkit().await.unwrap();
+    load(&first, "loaded").await;
+    let snapshot = stored(&first).await;
+    let loadable = async |policy: Policy| {
+        let resumed = shelf.toolkit().policy(policy).resume(&snapshot).await.unwrap();
+        assert_eq!(resumed.system_prompt(), first.system_prompt());
+        let mut names = Vec::new();
+        for name in ["loaded", "other", "unused"] {
+            names.extend((!load(&resumed, name).await.is_error).then_some(name));
+        }
+        names.join(" ")
+    };
+    assert_eq!(loadable(Policy::new()).await, "loaded other unused");
+    assert_eq!(loadable(Policy::new().names(["loaded", "other"])).await, "loaded other");
+    assert_eq!(loadable(Policy::new().exclude(["loaded"])).await, "other unused");
+    assert_eq!(loadable(Policy::new().names([""; 0])).await, "");
+
+    shelf.withdraw("loaded");
+    assert_eq!(loadable(Policy::new().names(["loaded", "other"])).await, "loaded other");
+}
+
+#[tokio::test]
+async fn a_snapshot_neither_grows_with_the_catalog_nor_reads_it() {
+    let mut overheads = Vec::new();
+    for count in [300, 3000] {
+        let shelf = crate::search::shelf::Shelf::default().padded(count);
+        let toolkit = shelf.toolkit(Policy::new().budget(500)).await.unwrap();
+        let empty = stored(&toolkit).await.to_json().len();
+        load(&toolkit, "filler-0007").await;
+        assert!(stored(&toolkit).await.to_json().len() - empty <= 200);
+        assert_eq!(shelf.fetched(), ["filler-0007"]);
+        overheads.push(empty - toolkit.system_prompt().len());
+    }
+    assert!(overheads[0].abs_diff(overheads[1]) <= 1, "{overheads:?}");
+}
+
+#[tokio::test]
+async fn a_snapshot_is_part_of_a_hosts_own_value() {
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Row {
+        skills: Snapshot,
+    }
+    let skills = stored(&Shelf::of(&["one"]).toolkit().await.unwrap()).await;
+    let json = serde_json::to_string(&Row { skills: skills.clone() }).unwrap();
+    assert_eq!(serde_json::from_str::<Row>(&json).unwrap().skills.to_json(), skills.to_json());
 }
 
 #[tokio::test]
@@ -107,8 +168,8 @@ async fn a_damaged_or_later_snapshot_is_an_error() {
     assert_eq!(code(&format!("\u{feff}{json}\r\n")).await, None);
     assert_eq!(code(&json[..json.len() / 2]).await, Some(ErrorCode::ConfigurationInvalid));
     for (old, new, expected) in [
-        (r#"snapshot":1"#, r#"snapshot":2"#, ErrorCode::UnsupportedSchema),
-        (r#""loaded":[1]"#, r#""loaded":[2]"#, ErrorCode::ConfigurationInvalid),
+        (r#"snapshot":2"#, r#"snapshot":3"#, ErrorCode::UnsupportedSchema),
+        (r#""loaded":[{"name""#, r#""loaded":[{"nme""#, ErrorCode::ConfigurationInvalid),
         ("About two.", "About too.", ErrorCode::DigestMismatch),
     ] {
         assert_eq!(code(&json.replace(old, new)).await, Some(expected), "{new}");
@@ -128,6 +189,7 @@ async fn a_damaged_or_later_snapshot_is_an_error() {
 async fn a_session_tells_what_has_changed_and_stays_as_it_is() {
     let shelf = Shelf::of(&["edited", "kept", "removed"]);
     let toolkit = shelf.toolkit().await.unwrap();
+    load(&toolkit, "edited").await;
     let snapshot = stored(&toolkit).await;
     assert!(toolkit.session().changes().await.unwrap().is_empty());
 
@@ -135,7 +197,7 @@ async fn a_session_tells_what_has_changed_and_stays_as_it_is() {
     shelf.publish("new", "New.");
     shelf.withdraw("removed");
     for toolkit in [toolkit, shelf.toolkit().resume(&snapshot).await.unwrap()] {
-        let changes = toolkit.session().changes().await.unwrap();
+        let changes = toolkit.changes().await.unwrap();
         assert_eq!(lists(changes), json!([["new"], ["edited"], ["removed"]]));
         assert!(load(&toolkit, "edited").await.text.contains("First edited."));
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
-use skillbelt::{Delivery, ErrorCode, Overflow, Policy, TokenCounter};
+use skillbelt::{Api, Delivery, ErrorCode, Middleware, Overflow, Policy, TokenCounter};
 
 use super::{load, tool_names};
 use crate::search::decision;
@@ -33,15 +33,45 @@ async fn eager_skills_are_served_in_order_and_one_that_does_not_fit_is_lazy() {
 
 #[tokio::test]
 async fn without_a_budget_every_eager_body_is_inlined_and_only_the_listing_is_held() {
-    let toolkit =
-        shelf().padded(1000).toolkit(Policy::new().eager(["large"]).margin(0)).await.unwrap();
-    for toolkit in [toolkit.for_task("lorem").await.unwrap(), toolkit] {
-        assert!(decision(&toolkit, "large").await.tokens > 20_000);
-        let skills = toolkit.plan().await.unwrap().skills;
-        let listing: usize =
-            skills.iter().filter(|s| s.delivery == Delivery::Lazy).map(|s| s.tokens).sum();
-        assert!((7950..=8000).contains(&listing), "{listing}");
+    for (count, delivery) in
+        [(300, Delivery::Lazy), (1000, Delivery::NameOnly), (3000, Delivery::SearchOnly)]
+    {
+        let policy = Policy::new().eager(["large"]).margin(0);
+        let toolkit = shelf().padded(count).toolkit(policy).await.unwrap();
+        let (large, plan) = (decision(&toolkit, "large").await, toolkit.plan().await.unwrap());
+        assert!(large.tokens > 20_000 && plan.tokens - large.tokens <= 8000 + 255);
+        assert!(plan.skills.iter().all(|skill| skill.delivery == delivery || *skill == large));
     }
+}
+
+#[tokio::test]
+async fn a_demoted_skill_names_a_budget_that_works() {
+    for (count, margin) in [(0, 25), (3, 80), (200, 0), (200, 80)] {
+        let policy = Policy::new().eager(["medium", "small"]).margin(margin);
+        let shelf = shelf().padded(count);
+        let short = shelf.toolkit(policy.clone().budget(500)).await.unwrap();
+        let medium = decision(&short, "medium").await;
+        assert!(medium.reason.ends_with(&format!("a budget of {}", medium.needs_budget.unwrap())));
+        for name in ["medium", "small"] {
+            let budget = decision(&short, name).await.needs_budget.unwrap_or(500);
+            let toolkit = shelf.toolkit(policy.clone().budget(budget)).await.unwrap();
+            assert_eq!(decision(&toolkit, name).await.delivery, Delivery::Eager);
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_requests_model_sets_the_margin_where_the_policy_names_none() {
+    let sent = async |policy: Policy, model: &str| {
+        let toolkit = shelf().toolkit(policy.eager(["medium"]).budget(900)).await.unwrap();
+        let request = json!({"model": model, "messages": [{"role": "user", "content": "Hi"}]});
+        let agent = Middleware::new(toolkit, Api::Anthropic);
+        let body = agent.exchange(request).await.unwrap().body().to_string();
+        (body.contains("step step"), agent.toolkit().plan().await.unwrap().margin)
+    };
+    assert_eq!(sent(Policy::new(), "llama3").await, (true, 25));
+    assert_eq!(sent(Policy::new(), "claude-opus-5").await, (false, 90));
+    assert_eq!(sent(Policy::new().margin(10), "claude-opus-5").await, (true, 10));
 }
 
 #[tokio::test]
@@ -49,7 +79,10 @@ async fn what_cannot_fit_is_an_error_where_the_operator_asks_or_nothing_would() 
     let strict = Policy::new().eager(["large"]).budget(1000).on_overflow(Overflow::Error);
     let error = shelf().toolkit(strict).await.unwrap_err();
     assert_eq!(error.code(), ErrorCode::BudgetExceeded);
-    assert!(error.to_string().starts_with("eager: `large` can't be eager: it needs 20"), "{error}");
+    assert!(
+        error.to_string().starts_with("eager: `large` can't be eager: it needs a budget of 25"),
+        "{error}"
+    );
 
     for shelf in [shelf(), shelf().padded(100)] {
         let error = shelf.toolkit(Policy::new().budget(50)).await.unwrap_err().to_string();
@@ -84,7 +117,11 @@ async fn only_tools_with_something_to_give_are_offered() {
 
 #[tokio::test]
 async fn the_fixed_text_and_all_three_tools_stay_within_255_tokens() {
-    let toolkit = shelf().padded(2000).toolkit(Policy::new().budget(500)).await.unwrap();
+    let toolkit = shelf()
+        .padded(2000)
+        .toolkit(Policy::new().always_listed(["small"]).budget(500))
+        .await
+        .unwrap();
     let plan = toolkit.plan().await.unwrap();
     let skills: usize = plan.skills.iter().map(|skill| skill.tokens).sum();
     assert!(plan.tools.len() == 3 && skills > 0);

@@ -5,6 +5,7 @@ mod customising;
 mod definitions;
 mod frames;
 mod isolation;
+mod policy;
 mod properties;
 mod reading;
 mod recovery;

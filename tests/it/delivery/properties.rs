@@ -87,10 +87,22 @@ impl Case {
             match wish {
                 Delivery::Eager => assert_eq!(warned("eager_demoted", name), !is_eager),
                 Delivery::SearchOnly => assert_eq!(decision.delivery, Delivery::SearchOnly),
-                _ => assert!(entry.is_some() || warned("skills_unlisted", "")),
+                _ => assert!(
+                    entry.is_some()
+                        || warned("skills_unlisted", "")
+                        || warned("descriptions_unlisted", "")
+                ),
             }
             assert!(self.auto || !is_auto);
         }
+        let names = plan.prompt.split("skill_names>").nth(1).unwrap_or_default();
+        for skill in plan.skills.iter().filter(|skill| skill.delivery == Delivery::NameOnly) {
+            assert!(names.split_whitespace().any(|name| name == skill.name));
+        }
+    }
+
+    /// What a stable block doesn't list, it counts.
+    fn check_count(plan: &Plan) {
         let unlisted = plan.skills.iter().filter(|s| s.delivery == Delivery::SearchOnly).count();
         let notice = plan.prompt.lines().find_map(|line| line.split_once(" more skills"));
         assert_eq!(notice.map_or(0, |(count, _)| count.parse().unwrap()), unlisted);
@@ -109,6 +121,7 @@ proptest! {
         match plans {
             Ok([(base, stable), (task, stable_with_task)]) => {
                 case.check(&base);
+                Case::check_count(&base);
                 case.check(&task);
                 assert_eq!((stable, base.tools), (stable_with_task, task.tools));
             }

@@ -2,8 +2,10 @@
 
 mod caching;
 mod conformance;
+mod exchange;
 mod layer;
 mod live;
+mod notes;
 mod recordings;
 mod requests;
 mod scripted;
@@ -11,7 +13,6 @@ mod sdk;
 mod sender;
 mod servers;
 mod streaming;
-mod task;
 
 use std::fmt::Debug;
 use std::future::ready;

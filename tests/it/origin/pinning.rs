@@ -49,7 +49,8 @@ type Offer = BTreeMap<&'static str, String>;
 struct Task {
     toolkit: Toolkit,
     offered: Offer,
-    active: Vec<&'static str>,
+    /// What its conversation was given, here or before it was resumed.
+    loaded: Offer,
 }
 
 struct World {
@@ -119,12 +120,12 @@ impl World {
             Step::Restart => self.restart(),
             _ => {}
         }
-        for Task { toolkit, offered, active } in &self.tasks {
+        for Task { toolkit, offered, loaded } in &self.tasks {
             assert!(super::names(toolkit.session()).iter().eq(offered.keys()));
-            for name in active {
+            for name in loaded.keys() {
                 let skill = toolkit.activate(name).await.unwrap();
-                assert_eq!(skill.instructions(), offered[name]);
-                assert_eq!(skill.read("guide.md").unwrap(), offered[name]);
+                assert_eq!(skill.instructions(), loaded[name]);
+                assert_eq!(skill.read("guide.md").unwrap(), loaded[name]);
             }
         }
     }
@@ -133,7 +134,7 @@ impl World {
         match (Toolkit::builder(self.client.session("team")).await, self.offer()) {
             (Ok(toolkit), Some(offered)) => {
                 assert_eq!(toolkit.session().is_stale(), self.down && !self.long_lived);
-                self.tasks.push(Task { toolkit, offered, active: Vec::new() });
+                self.tasks.push(Task { toolkit, offered, loaded: Offer::new() });
             }
             (Err(error), None) => assert_eq!(error.code(), ErrorCode::OriginUnavailable),
             mismatch => panic!("{mismatch:?}"),
@@ -142,8 +143,10 @@ impl World {
 
     async fn activate(&mut self, at: usize, name: &'static str) {
         let task = &mut self.tasks[at];
-        match task.toolkit.activate(name).await.map_err(|error| error.code()) {
-            Ok(_) => task.active.push(name),
+        match task.toolkit.invoke(name).await.map_err(|error| error.code()) {
+            Ok(_) => {
+                task.loaded.entry(name).or_insert_with(|| task.offered[name].clone());
+            }
             Err(ErrorCode::SkillNotFound) => assert!(!task.offered.contains_key(name)),
             Err(code) => assert!(self.down && code == ErrorCode::OriginUnavailable, "{code}"),
         }
@@ -153,12 +156,12 @@ impl World {
         let earlier = self.tasks[at].toolkit.clone();
         let snapshot = Snapshot::from_json(&earlier.snapshot().await.unwrap().to_json()).unwrap();
         self.restart();
-        self.offer();
+        let offered = self.offer();
         match Toolkit::builder(self.client.session("team")).resume(&snapshot).await {
             Ok(toolkit) => {
                 assert_eq!(toolkit.system_prompt(), earlier.system_prompt());
-                let offered = self.tasks[at].offered.clone();
-                self.tasks.push(Task { toolkit, offered, active: Vec::new() });
+                let (offered, loaded) = (offered.unwrap(), self.tasks[at].loaded.clone());
+                self.tasks.push(Task { toolkit, offered, loaded });
             }
             Err(error) => assert!(self.down, "{error}"),
         }
@@ -167,7 +170,7 @@ impl World {
     /// From another process, which then leaves exactly what sessions hold.
     async fn prune(&mut self) {
         let left = Disk::new(self.disk.root()).prune(Some(0)).await.unwrap();
-        let held = self.tasks.iter().flat_map(|t| t.active.iter().map(|name| &t.offered[name]));
+        let held = self.tasks.iter().flat_map(|task| task.loaded.values());
         assert_eq!(left.artifacts, held.collect::<std::collections::HashSet<_>>().len());
         self.restart();
         self.known = None;

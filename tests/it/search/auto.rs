@@ -6,7 +6,7 @@ use serde_json::json;
 use skillbelt::{Delivery, Hooks, Policy, Toolkit};
 
 use super::{crowd, decision};
-use crate::support::{Tree, call};
+use crate::support::call;
 
 fn auto() -> Policy {
     Policy::new().eager(["auto"]).margin(0)
@@ -26,7 +26,7 @@ async fn a_clear_match_is_inlined_beside_its_description_and_nothing_else_is_dow
 
         let decision = decision(&toolkit, "wine-pairing").await;
         assert_eq!(decision.delivery, Delivery::Eager);
-        assert_eq!(decision.reason, "auto: it is a clear match for the task");
+        assert_eq!(decision.reason, "auto: a confident match for a message");
         assert_eq!(toolkit.prompt_blocks().0, base.prompt_blocks().0);
         assert!(toolkit.prompt_blocks().1.contains("Fish takes white."));
         assert!(toolkit.system_prompt().contains("wine-pairing: Choose a wine"));
@@ -47,46 +47,48 @@ async fn a_chance_word_or_a_wide_tie_downloads_nothing() {
 }
 
 #[tokio::test]
-async fn a_doubtful_match_is_inlined_only_if_it_is_small() {
-    let shelf = crowd().with("bread-rye", "Bake bread.", &words(100)).with(
-        "bread-wheat",
-        "Bake bread.",
-        &words(2000),
+async fn without_a_budget_a_long_skill_fits_on_any_turn_and_is_sent_once() {
+    let shelf = crowd().with("bread", "Bake bread.", &words(8000));
+    let toolkit =
+        shelf.toolkit(Policy::new().eager(["auto"]).model("claude-opus-5")).await.unwrap();
+    assert!(
+        toolkit.note("Choose a wine for this dish").await.unwrap().contains("Fish takes white.")
     );
-    let toolkit = shelf.toolkit(auto()).await.unwrap().for_task("bake bread").await.unwrap();
-    assert_eq!(decision(&toolkit, "bread-rye").await.delivery, Delivery::Eager);
-    let large = decision(&toolkit, "bread-wheat").await;
-    assert_eq!(large.delivery, Delivery::Lazy);
-    assert!(large.reason.contains("a possible match") && large.reason.contains("is worth"));
+    assert!(toolkit.note("How do I bake bread?").await.unwrap().contains(words(8000).trim()));
+    for message in ["thanks!", "ok go on", "Bake more bread"] {
+        assert_eq!(toolkit.note(message).await.unwrap(), "");
+    }
 }
 
 #[tokio::test]
-async fn it_keeps_to_its_share_and_comes_after_the_named_skills() {
+async fn a_confident_match_that_stays_out_is_named_once() {
+    let shelf = crowd().with("bread", "Bake bread.", &words(1100));
+    let toolkit = shelf.toolkit(auto().note_budget(500)).await.unwrap();
+    let plan =
+        toolkit.plan_turns(&["How do I bake bread?", "Can I bake bread twice?"]).await.unwrap();
+    assert!(plan.turns[0].text.contains("Most likely to fit this message: bread."));
+    assert!(plan.turns[0].tokens <= 500 && plan.turns[1].text.is_empty());
+
+    let bread = plan.skills.iter().find(|skill| skill.name == "bread").unwrap();
+    let needs = bread.reason.rsplit(' ').next().unwrap().parse().unwrap();
+    let roomy = shelf.toolkit(auto().note_budget(needs)).await.unwrap();
+    assert!(roomy.note("How do I bake bread?").await.unwrap().contains("step step"));
+}
+
+#[tokio::test]
+async fn in_the_prompt_it_comes_after_the_named_skills_within_one_budget() {
     let shelf =
         crowd().with("bread", "Bake bread.", &words(1100)).with("rules", "Rules.", &words(1000));
-    let bread = async |policy: Policy| {
+    let deliveries = async |policy: Policy| {
+        let policy = policy.names(["bread", "rules", "tax-returns"]).budget(2000);
         let toolkit = shelf.toolkit(policy).await.unwrap().for_task("bake bread").await.unwrap();
-        (decision(&toolkit, "bread").await, decision(&toolkit, "rules").await.delivery)
+        [decision(&toolkit, "bread").await.delivery, decision(&toolkit, "rules").await.delivery]
     };
-    assert_eq!(bread(auto().budget(3000)).await.0.delivery, Delivery::Eager);
-    let (alone, _) = bread(auto().names(["bread", "rules"]).budget(2000)).await;
-    assert!(alone.reason.ends_with("auto's share has 1000 left"), "{}", alone.reason);
-    let (second, rules) = bread(auto().eager(["auto", "rules"]).budget(3000)).await;
-    assert_eq!((second.delivery, rules), (Delivery::Lazy, Delivery::Eager));
-}
-
-#[tokio::test]
-async fn a_body_hardly_longer_than_its_listing_goes_in_the_stable_block() {
-    let tree = Tree::new();
-    tree.skill("tone", "Be brief.").skill("bread", &words(500));
-    let base = tree.toolkit(auto()).await.unwrap();
-    assert!(base.prompt_blocks().0.contains("Be brief.") && !base.system_prompt().contains("step"));
-    assert!(decision(&base, "tone").await.reason.contains("hardly longer than its listing"));
-
-    let toolkit = base.for_task("bake bread").await.unwrap();
-    assert_eq!(toolkit.prompt_blocks().0, base.system_prompt());
-    assert!(toolkit.prompt_blocks().1.contains("step"));
-    assert_eq!(toolkit.system_prompt().matches("Be brief.").count(), 1);
+    assert_eq!(deliveries(auto()).await, [Delivery::Eager, Delivery::Lazy]);
+    assert_eq!(
+        deliveries(auto().eager(["auto", "rules"])).await,
+        [Delivery::Lazy, Delivery::Eager]
+    );
 }
 
 #[tokio::test]

@@ -47,13 +47,22 @@ fn an_agent_searches_only_its_own_skills() {
 fn plan_shows_what_a_task_gets_and_why() {
     let tree = project();
     for options in [&["--agent", "any"][..], &["--eager", "auto", "--budget", "600"]] {
-        let arguments = [&["plan", "--task", "Pick a wine"], options].concat();
+        let arguments = [&["plan", "--task", "Hi", "--task", "Pick a wine"], options].concat();
         let plan = tree.json(&arguments);
-        assert!(plan["prompt"].as_str().unwrap().contains("Fish takes white."));
+        assert_eq!(plan["turns"][0], json!({"text": "", "tokens": 0}));
+        assert!(plan["turns"][1]["text"].as_str().unwrap().contains("Fish takes white."));
+        assert!(!plan["prompt"].as_str().unwrap().contains("Fish takes white."));
         assert!(plan["tokens"].as_u64().unwrap() <= 600);
 
         let table = String::from_utf8(tree.run(&arguments).stdout).unwrap();
-        assert!(table.contains("auto: it is a clear match for the task"), "{table}");
+        assert!(table.contains("auto: a confident match for a message"), "{table}");
         assert!(table.contains("--all shows them") && !table.contains("video"), "{table}");
     }
+}
+
+#[test]
+fn run_takes_a_conversation() {
+    let ran = project().json(&["run", "--agent", "any", "Hi", "Pick a wine"]);
+    assert!(ran["texts"][1].as_str().unwrap().contains("Fish takes white."), "{ran}");
+    assert_eq!(ran["text"], ran["texts"][1]);
 }

@@ -1,7 +1,6 @@
 //! The listing when not everything fits.
 
-use skillbelt::testing::{Model, ScriptedModel, Turn};
-use skillbelt::{Api, Delivery, Policy, Snapshot, Toolkit};
+use skillbelt::{Delivery, Policy, Snapshot, Toolkit};
 
 use super::shelf::Shelf;
 use super::{crowd, decision};
@@ -21,8 +20,8 @@ async fn matches_go_after_a_stable_block_that_no_task_changes() {
         let (stable, task) = toolkit.prompt_blocks();
         assert_eq!((stable, toolkit.tools()), (base.prompt_blocks().0, base.tools()));
         assert!(task.contains(&format!("<available_skills>\n{name}: ")), "{task}");
-        assert_eq!(decision(toolkit, name).await.reason, "match 1 for the task");
-        assert_eq!(decision(toolkit, "filler-0000").await.delivery, Delivery::Lazy);
+        assert_eq!(decision(toolkit, name).await.reason, "match 1 for a message");
+        assert_eq!(decision(toolkit, "filler-0000").await.delivery, Delivery::SearchOnly);
         assert_eq!(codes(toolkit), ["skills_unlisted"]);
     }
     assert!(!wine.system_prompt().contains("video") && !base.system_prompt().contains("wine"));
@@ -40,13 +39,40 @@ async fn it_is_decided_once_and_only_where_it_is_needed() {
 }
 
 #[tokio::test]
-async fn the_middleware_takes_the_first_user_message_for_the_task() {
-    for &api in Api::ALL {
-        let model = Model::from(ScriptedModel::deciding(api, |seen| Turn::text(&seen.system)));
-        let agent = model.middleware(crowd().toolkit(Policy::new().budget(600)).await.unwrap());
-        let reply = agent.run(model.request("Pick a wine"), |body| model.send(body)).await.unwrap();
-        assert!(reply.text().contains("wine-pairing: "), "{api:?}");
+async fn names_stand_in_for_descriptions_that_do_not_fit_or_are_not_wanted() {
+    for (policy, warnings) in [
+        (Policy::new().budget(2500), &["descriptions_unlisted"][..]),
+        (Policy::new().budget(100_000).list_names(true), &[]),
+    ] {
+        let toolkit = crowd().toolkit(policy.always_listed(["tax-*"])).await.unwrap();
+        let prompt = toolkit.system_prompt();
+        assert!(prompt.contains("\ntax-returns: File income") && !prompt.contains("Lorem"));
+        assert!(prompt.contains("filler-0299 video-editing wine-pairing\n"), "{prompt}");
+        assert_eq!(decision(&toolkit, "wine-pairing").await.delivery, Delivery::NameOnly);
+        assert_eq!(codes(&toolkit), warnings);
+
+        assert!(toolkit.note("Choose a wine").await.unwrap().contains("\nwine-pairing: Choose"));
+        assert_eq!(toolkit.note("File my income tax return").await.unwrap(), "");
     }
+}
+
+#[tokio::test]
+async fn a_short_follow_up_is_read_with_the_message_before_it() {
+    let mut shelf = crowd();
+    for topic in ["aardvark", "badger", "cougar", "dingo", "ermine", "ferret", "gecko", "zebra"] {
+        shelf = shelf.with(&format!("{topic}-export"), &format!("Export {topic} records."), "");
+    }
+    for job in ["census", "feeding", "transport"] {
+        shelf = shelf.with(&format!("zebra-{job}"), &format!("Plan zebra {job}."), "");
+    }
+    let toolkit = shelf.toolkit(Policy::new().eager(["auto"]).budget(600)).await.unwrap();
+    let inlined = async |messages: &[&str]| {
+        let turns = toolkit.plan_turns(messages).await.unwrap().turns;
+        turns.iter().map(|it| it.text.contains("name=\"zebra-export\"")).collect::<Vec<_>>()
+    };
+    assert_eq!(inlined(&["I have zebras", "Export the records"]).await, [false, true]);
+    assert_eq!(inlined(&["Hi", "Export the records"]).await, [false, false]);
+    assert_eq!(inlined(&["I have zebras", "ok go on"]).await, [false, false]);
 }
 
 #[tokio::test]
@@ -54,7 +80,10 @@ async fn a_demoted_skill_is_listed_ahead_of_the_matches() {
     let shelf = crowd().with("zoning", "Building permits.", &"Ask the council. ".repeat(500));
     let base = shelf.toolkit(Policy::new().eager(["zoning"]).budget(600)).await.unwrap();
     let toolkit = base.for_task("wine").await.unwrap();
-    assert!(toolkit.system_prompt().contains(">\nzoning: Building permits.\nwine-pairing: "));
+    let (stable, task) = toolkit.prompt_blocks();
+    assert!(
+        stable.contains(">\nzoning: Building permits.\n<") && task.contains(">\nwine-pairing: ")
+    );
     assert!(
         decision(&toolkit, "zoning").await.reason.starts_with("in the eager list, but it needs")
     );
@@ -106,7 +135,9 @@ async fn a_snapshot_keeps_the_tasks_block_or_the_chance_to_make_it() {
     let before = resume(&base).await.for_task("choose a wine").await.unwrap();
     for resumed in [after, before] {
         assert_eq!(resumed.prompt_blocks(), planned.prompt_blocks());
-        assert_eq!(resumed.plan().await.unwrap().skills, planned.plan().await.unwrap().skills);
+        let (again, first) =
+            (decision(&resumed, "wine-pairing").await, decision(&planned, "wine-pairing").await);
+        assert_eq!((again.delivery, again.tokens), (first.delivery, first.tokens));
         assert_eq!(super::found(&resumed, "video").await, ["video-editing"]);
     }
 }

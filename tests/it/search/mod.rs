@@ -14,7 +14,7 @@ use shelf::Shelf;
 use skillbelt::{Decision, Toolkit};
 
 /// Three skills among far more than a small budget can list. They sort last.
-fn crowd() -> Shelf {
+pub fn crowd() -> Shelf {
     Shelf::default()
         .with("tax-returns", "File income tax returns and claim deductions.", "Use form 1040.")
         .with("video-editing", "Cut, join and caption video clips.", "Use ffmpeg.")

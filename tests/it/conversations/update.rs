@@ -1,0 +1,116 @@
+//! Moving a live conversation to other skills, by appending or by replacing.
+
+use skillbelt::testing::Turn;
+use skillbelt::{Api, Policy};
+
+use super::*;
+use crate::middleware::{self, Case, READ, REFUNDS, cases, results};
+
+fn eager() -> Policy {
+    Policy::new().eager(["tone"])
+}
+
+#[tokio::test]
+async fn an_update_appends_what_changed_was_withdrawn_or_is_new() {
+    for (case, has_record) in cases().await.zip([true, false].into_iter().cycle()) {
+        let toolkit = case.tree.skill("old", "Old.").toolkit(eager()).await.unwrap();
+        let mut case = case.with(toolkit);
+        let later = Turn::call(READ, json!({"skill": "refunds", "path": "notes.md"}));
+        let later = ["old", "new", "tone"]
+            .iter()
+            .fold(later, |turn, name| turn.and_call(LOAD, json!({"name": name})));
+        let model =
+            case.model([middleware::load("refunds"), Turn::text("."), later, Turn::text(".")]);
+        let mut request = case.follow(case.run(&model, case.request()).await, "And now?");
+
+        std::fs::remove_dir_all(case.tree.path("old")).unwrap();
+        case.tree
+            .skill("tone", "Be warm.")
+            .skill("new", "New.")
+            .skill("refunds", "Within 60 days.");
+        case.tree.file("refunds/notes.md", "Nothing is exempt.");
+        let next = case.tree.toolkit(eager()).await.unwrap();
+        if !has_record {
+            case = case.with(next.clone());
+            assert!(case.refusal(request.clone()).await.contains("`Middleware::update`"));
+        }
+        let changes = case.agent.update(&mut request, next.clone()).await.unwrap();
+        assert_eq!(
+            json!(changes),
+            json!({"added": ["new"], "changed": ["refunds", "tone"], "withdrawn": ["old"]})
+        );
+        assert!(
+            ["Be warm.", "Within 60 days.", "new: About new."]
+                .iter()
+                .all(|it| request.to_string().contains(it))
+        );
+
+        let updated = request.clone();
+        assert!(
+            case.agent.update(&mut request, next).await.unwrap().is_empty() && request == updated
+        );
+        let reply = case.run(&model, request).await;
+        let [read, old, new, tone] = results(&reply)[..] else { panic!() };
+        assert_eq!(read, "Nothing is exempt.");
+        assert!(
+            old.starts_with("There is no skill")
+                && new.contains("New.")
+                && tone.contains("already")
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_toolkit_alone_moves_to_another_agents_skills() {
+    let tree = middleware::skills();
+    tree.skill("billing", "Send the invoice.");
+    let support = tree.toolkit(Policy::new().names(["refunds", "tone"])).await.unwrap();
+    load(&support, "refunds").await;
+    let billing = Policy::new().names(["billing", "tone"]).eager(["billing"]);
+    let (moved, text) = support.update(tree.toolkit(billing).await.unwrap()).await.unwrap();
+    assert_eq!((moved.system_prompt(), moved.tools()), (support.system_prompt(), support.tools()));
+    assert!(text.contains("<withdrawn_skills>\nrefunds\n") && text.contains("Send the invoice."));
+    assert!(!text.contains("tone") && load(&moved, "refunds").await.is_error);
+}
+
+#[tokio::test]
+async fn an_update_that_needs_new_tools_names_the_way_out() {
+    let tree = middleware::skills();
+    let toolless = tree.toolkit(eager().names(["tone"])).await.unwrap();
+    let error = toolless.update(tree.toolkit(eager()).await.unwrap()).await.unwrap_err();
+    assert!(error.to_string().contains("`Middleware::replace`"), "{error}");
+}
+
+#[tokio::test]
+async fn a_replacement_leaves_the_request_as_a_new_conversation_would_have_it() {
+    for (case, has_record) in cases().await.zip([true, false].into_iter().cycle()) {
+        let toolkit = case.tree.toolkit(eager()).await.unwrap();
+        let mut case = case.with(toolkit);
+        case.agent.toolkit().invoke("refunds").await.unwrap();
+        let mut request = case.sent(case.request_with_tool()).await.unwrap();
+
+        case.tree.skill("tone", "Be warm.").skill("refunds", "Within 60 days.");
+        let next = case.tree.toolkit(eager().search_only_all()).await.unwrap();
+        if !has_record {
+            case = case.with(next.clone());
+        }
+        case.agent.replace(&mut request, next.clone()).await.unwrap();
+        let replaced = case.sent(request.clone()).await.unwrap();
+        if has_record {
+            let restored = case.agent.restore(&mut request, 1000).await.unwrap().text;
+            assert!(restored.contains("Within 60 days.") && !restored.contains(REFUNDS));
+        }
+        let case = case.with(next);
+        assert_eq!(replaced, case.sent(case.request_with_tool()).await.unwrap());
+    }
+}
+
+#[tokio::test]
+async fn a_replacement_keeps_the_hosts_own_prompt() {
+    let case = Case::new(Api::OpenAiChat).await;
+    let request = json!({"messages": [{"role": "system", "content": "You sell kettles."}]});
+    let mut sent = case.sent(request.clone()).await.unwrap();
+    let none = case.tree.toolkit(Policy::new().names([""; 0])).await.unwrap();
+    case.agent.replace(&mut sent, none).await.unwrap();
+    assert_eq!(sent, request);
+}
