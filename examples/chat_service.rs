@@ -60,7 +60,8 @@ impl Replica {
 
         let reply = agent.run(request, |body| model.send(body)).await?;
         let text = reply.text();
-        let row = Row { request: reply.into_request([])?, skills: agent.toolkit().snapshot().await? };
+        let row =
+            Row { request: reply.into_request([])?, skills: agent.toolkit().snapshot().await? };
         rows.lock().await.insert(id, serde_json::to_string(&row)?);
         Ok(text)
     }

@@ -64,7 +64,8 @@ impl Selection {
         let is_cut = |entry: &&Block| {
             self.exactly(&entry.name).is_some_and(|id| self.cut_at(id, entry).is_some())
         };
-        let mut cut: Vec<_> = entries.iter().filter(is_cut).map(|it| format!("`{}`", it.name)).collect();
+        let mut cut: Vec<_> =
+            entries.iter().filter(is_cut).map(|it| format!("`{}`", it.name)).collect();
         let more = cut.split_off(cut.len().min(5)).len();
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
         let message = format!("the listing shortens the description of {}{more}", cut.join(", "));
