@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Range;
 use crate::error::{Diagnostic, ErrorCode, Result};
-use crate::skill::{Bundle, Digest, MANIFEST, SkillName, one_line};
+use crate::skill::{Bundle, Digest, MANIFEST, SkillName, describe, one_line};
 
 /// One skill in a catalog.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,15 +16,24 @@ pub struct Entry {
     pub name: SkillName,
     /// What it does and when to use it.
     pub description: String,
-    /// Whether it has `disable-model-invocation`: only the host sees it.
+    /// Whether its author hid it, as with `disable-model-invocation`: only the host sees it.
     pub hidden: bool,
     /// The release that a name without a version range selects.
     pub release: Release,
     /// Other releases, which a version range can select.
     pub history: Vec<Release>,
-    /// The SKILL.md on this machine, for diagnostics.
-    #[serde(skip)]
+    /// Its `name` as its author typed it, where that is known and is not the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) declared: Option<String>,
+    /// The plugin that it is part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) plugin: Option<SkillName>,
+    /// Its SKILL.md in a folder or a repository, for diagnostics.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) file: Option<String>,
+    /// Whether `file` is on this machine.
+    #[serde(skip)]
+    pub(crate) is_on_disk: bool,
     /// The instructions, where listing the source meant reading them anyway.
     #[serde(skip)]
     pub(crate) body: Option<Arc<str>>,
@@ -68,7 +77,10 @@ impl Entry {
             hidden: false,
             release,
             history: Vec::new(),
+            declared: None,
+            plugin: None,
             file: None,
+            is_on_disk: false,
             body: None,
             source: Arc::default(),
             qualified: None,
@@ -93,13 +105,20 @@ impl Entry {
     /// Where the current release's SKILL.md doesn't bear out this entry. The entry stands.
     pub(crate) fn disagreement(&self, bundle: &Bundle) -> Option<Diagnostic> {
         let manifest = &bundle.manifest;
+        let declared = self.declared.as_deref().and_then(SkillName::normalise);
         let (code, message) = if self.release.digest != Some(bundle.digest) {
             return None;
         } else if manifest.frontmatter.is_empty() {
             ("frontmatter_missing", "it has no frontmatter; the catalog describes it")
-        } else if manifest.name.as_ref().is_some_and(|name| *name != self.name) {
+        } else if manifest
+            .name
+            .as_ref()
+            .is_some_and(|name| *name != self.name && Some(name) != declared.as_ref())
+        {
             ("name_differs", "its name differs from the catalog's, which is used")
-        } else if manifest.description != self.description {
+        } else if manifest.description
+            != describe(&self.description, manifest.when_to_use.as_deref())
+        {
             ("description_differs", "its description differs from the catalog's")
         } else {
             return None;

@@ -11,7 +11,7 @@ use url::Url;
 
 use super::{Entry, Failed, Inventory, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::skill::{Digest, MANIFEST, ResourcePath, SkillName};
+use crate::skill::{Digest, MANIFEST, ResourcePath, SkillName, describe, visible};
 
 /// The version of the discovery protocol that we read and write.
 pub(crate) const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
@@ -21,6 +21,10 @@ pub(crate) const FOLDER: &str = ".well-known/agent-skills";
 pub(crate) const HISTORY: &str = "x-remote-skills";
 /// The key that keeps an entry out of a model's listing.
 pub(crate) const HIDDEN: &str = "x-disable-model-invocation";
+/// The key of an entry's name as its author typed it.
+pub(crate) const DECLARED: &str = "x-declared-name";
+/// The key of what an entry's frontmatter has under `when_to_use`.
+pub(crate) const WHEN: &str = "x-when-to-use";
 
 const MAX_ENTRIES: usize = 1_000_000;
 const MAX_ENTRY_BYTES: usize = 1 << 20;
@@ -158,6 +162,8 @@ const ODD_DIGEST: Habit = ("digest_format", "the digest is not `digest: sha256:<
 const ODD_TYPE: Habit = ("type_unknown", "`type` is not `skill-md` or `archive`");
 const ODD_VERSION: Habit = ("version_format", "the version is not a string, and is not used");
 const NO_DESCRIPTION: Habit = ("description_missing", "there is no description");
+const INVISIBLE: Habit =
+    ("invisible_text", "the description has invisible characters, which are removed");
 const NO_DIGEST: Habit = ("digest_missing", "there is no digest, so the bytes can't be verified");
 
 impl<'a> Reader<'a> {
@@ -212,7 +218,14 @@ impl<'a> Reader<'a> {
             self.note(NO_DESCRIPTION, typed);
         }
 
-        let mut entry = Entry::new(name.clone(), description, release);
+        if visible(description) != description {
+            self.note(INVISIBLE, typed);
+        }
+
+        let description = describe(description, text(value, WHEN));
+        let mut entry = Entry::new(name.clone(), &description, release);
+        let declared = text(value, DECLARED).unwrap_or(typed);
+        entry.declared = (*name != declared).then(|| declared.to_owned());
         entry.hidden = value[HIDDEN] == true
             || text(value, HIDDEN).is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
         for listed in items(&value[HISTORY]["releases"]) {

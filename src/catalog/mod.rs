@@ -4,10 +4,11 @@ mod entry;
 pub(crate) mod index;
 mod inventory;
 mod merge;
+mod naming;
 mod reference;
 pub(crate) mod version;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use entry::{Entry, Release};
 pub use inventory::Withdrawn;
@@ -31,6 +32,7 @@ pub struct Catalog {
     winners: Vec<Arc<Entry>>,
     warnings: Vec<Diagnostic>,
     gaps: Gaps,
+    aliases: OnceLock<naming::Aliases>,
     /// Plans and indexes, shared by every session on this revision.
     pub(crate) memo: Memo,
 }
@@ -54,7 +56,7 @@ impl Catalog {
             }
             entries.push(entry);
         }
-        Self { entries, winners, warnings, gaps, memo: Memo::default() }
+        Self { entries, winners, warnings, gaps, aliases: OnceLock::new(), memo: Memo::default() }
     }
 
     /// One skill for each name, in name order.
@@ -71,7 +73,7 @@ impl Catalog {
         self.entries.iter().filter(move |entry| !has_won(entry)).map(|entry| &**entry)
     }
 
-    /// Looks up `name` or `source/name`.
+    /// Looks up `name`, `source/name`, `category/name` or `plugin:name`.
     pub fn get(&self, name: &str) -> Option<&Entry> {
         self.lookup(name).map(|entry| &**entry)
     }
@@ -155,6 +157,15 @@ impl Catalog {
     }
 
     pub(crate) fn lookup(&self, id: &str) -> Option<&Arc<Entry>> {
+        match self.by_declared_name(id) {
+            // Taken for one name, `git:commit` would be `git-commit`.
+            None if id.contains(':') => self.by_alias(id).or_else(|| self.by_id(id)),
+            None => self.by_id(id).or_else(|| self.by_alias(id)),
+            declared => declared,
+        }
+    }
+
+    fn by_id(&self, id: &str) -> Option<&Arc<Entry>> {
         let Some((source, rest)) = id.split_once('/') else {
             return self.named(id).iter().find(|entry| entry.qualified.is_none());
         };

@@ -26,6 +26,7 @@ const KEYS: &[&str] = &[
     "margin",
     "page_tokens",
     "export_dir",
+    "local_folders",
     "tool_names",
     "prompts",
 ];
@@ -135,6 +136,7 @@ fn read_policy(skills: &Node<'_>) -> Result<Policy> {
             "margin" => policy.margin(node.number()?),
             "page_tokens" => policy.page_tokens(node.number()?),
             "export_dir" => policy.export_dir(node.path()?),
+            "local_folders" => policy.local_folders(node.flag()?),
             "on_overflow" => policy.on_overflow(match node.text()?.to_lowercase().as_str() {
                 "lazy" => Overflow::Lazy,
                 "error" => Overflow::Error,

@@ -60,6 +60,9 @@ pub(super) fn open(spec: &str, options: &Options<'_>) -> Result<Arc<dyn Source>>
     if let Some(repository) = spec.strip_prefix("git+") {
         return Ok(Arc::new(remote::git(repository, options.0.as_ref())?));
     }
+    if let Some(repository) = spec.strip_prefix("github:") {
+        return Ok(Arc::new(remote::git(&github(repository)?, options.0.as_ref())?));
+    }
     match spec.split_once("://") {
         Some((scheme, _)) if matches!(&*scheme.to_ascii_lowercase(), "http" | "https") => {
             #[cfg(not(feature = "http"))]
@@ -76,6 +79,23 @@ pub(super) fn open(spec: &str, options: &Options<'_>) -> Result<Arc<dyn Source>>
         }
         Some((scheme, _)) => Err(ErrorCode::ConfigurationInvalid
             .error(format_args!("no source has the scheme `{scheme}`"))),
+    }
+}
+
+/// `OWNER/REPO`, with `/FOLDER` and `#REF` or `@REF` if any, as a git source names it.
+fn github(spec: &str) -> Result<String> {
+    let (path, reference) = spec.trim().split_once(['#', '@']).unwrap_or((spec.trim(), ""));
+    let is_name = |name: &str| {
+        !name.trim_matches('.').is_empty()
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    match Vec::from_iter(path.trim_end_matches('/').splitn(3, '/'))[..] {
+        [owner, name, ref folder @ ..] if is_name(owner) && is_name(name) => {
+            let (name, place) = (name.trim_end_matches(".git"), [&[reference], folder].concat());
+            Ok(format!("https://github.com/{owner}/{name}.git#{}", place.join(":")))
+        }
+        _ => Err(ErrorCode::ConfigurationInvalid
+            .error("a GitHub source is `github:OWNER/REPO`, then `/FOLDER` and `#REF` if any")),
     }
 }
 
@@ -129,13 +149,17 @@ fn is_connection_string(spec: &str) -> bool {
 
 /// A name for a source that was given none.
 pub(super) fn short_name(spec: &str) -> String {
+    if let Some(path) = spec.strip_prefix("github:") {
+        let repository = path.split(['/', '#', '@']).nth(1).and_then(SkillName::transliterate);
+        return repository.map_or("github".into(), |name| name.to_string());
+    }
     let host = url::Url::parse(spec).ok().and_then(|url| url.host_str().map(str::to_owned));
     // The scheme stands in for a list of hosts: the rest of a URL may hold a password.
     let word = host.or(spec.split_once("://").map(|(scheme, _)| scheme.to_owned())).or_else(|| {
         let path = std::path::absolute(spec.strip_prefix("library:").unwrap_or(spec)).ok()?;
         Some(path.file_name()?.to_string_lossy().into_owned())
     });
-    word.and_then(|word| SkillName::normalise(&word))
+    word.and_then(|word| SkillName::transliterate(&word))
         .map_or("source".into(), |name| name.to_string())
 }
 

@@ -51,7 +51,7 @@ pub(super) fn read(value: Value) -> Result<Stored> {
     };
     let piece = |part: Part| match part {
         Part::Text(text) => Ok(Piece::Text(text)),
-        Part::Body(at) => pin(at).map(Piece::Body),
+        Part::Body(at) => pin(at).map(|saved| Piece::Saved { saved }),
     };
     let conversation = Written {
         scope: lock.scope.clone(),

@@ -74,6 +74,14 @@ pub(crate) enum Piece {
     Text(String),
     /// The instructions of this skill.
     Body(Pinned),
+    /// The same with their invisible characters, as format 1's prompts had them.
+    Saved {
+        saved: Pinned,
+    },
+    /// No text: this skill's instructions are in the `Text`, since they were filled in.
+    Filled {
+        filled: Pinned,
+    },
 }
 
 impl Snapshot {

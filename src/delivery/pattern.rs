@@ -4,7 +4,6 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use crate::catalog::{Entry, Range, Reference};
 use crate::error::{ErrorCode, Result};
-use crate::skill::SkillName;
 
 /// `[source/]name[@range]`, where the part before the range may have `*` and `?`.
 #[derive(Debug)]
@@ -45,12 +44,7 @@ impl Pattern {
                     || entry.qualified.as_ref().is_some_and(|id| glob.is_match(id))
             }
             (None, _) if self.id == entry.id() => true,
-            (None, None) => is_name_of(&self.id, entry),
-            (None, Some((source, name))) => source == entry.source() && is_name_of(name, entry),
+            (None, _) => entry.answers_to(&self.id),
         }
     }
-}
-
-fn is_name_of(name: &str, entry: &Entry) -> bool {
-    SkillName::normalise(name).is_some_and(|name| name == entry.name)
 }

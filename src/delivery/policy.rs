@@ -144,6 +144,12 @@ impl Policy {
         self.set("export_dir", |s| s.export_dir = Some(folder.into()))
     }
 
+    /// Tells the model where each skill of a folder source is on this machine, for hosts that let it
+    /// run scripts in place. Those files can change under a session, which exported ones can't.
+    pub fn local_folders(self, shown: bool) -> Self {
+        self.set("local_folders", |s| s.local_folders = shown)
+    }
+
     /// Offers one of the tools, such as `read_resource`, under another name.
     pub fn tool_name(self, tool: impl Into<String>, name: impl Into<String>) -> Self {
         self.set("tool_names", |s| drop(s.tool_names.insert(tool.into(), name.into())))

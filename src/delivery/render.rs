@@ -92,8 +92,14 @@ impl Renderer {
     }
 
     /// A skill's whole instructions and the start of its file list, in their frame.
-    pub(crate) fn skill(&self, id: &str, bundle: &Bundle, exported: Option<&Path>) -> String {
-        let mut sections = vec![self.escape(&bundle.manifest.body)];
+    pub(crate) fn skill(
+        &self,
+        id: &str,
+        body: &str,
+        bundle: &Bundle,
+        exported: Option<&Path>,
+    ) -> String {
+        let mut sections = vec![self.escape(body)];
         let mut paths: Vec<_> = bundle.resources().map(|resource| resource.path).collect();
         if !paths.is_empty() {
             let total = paths.len();

@@ -356,5 +356,7 @@ impl<'a> Selector<'a> {
 fn qualified(entry: &Entry) -> Arc<str> {
     let id =
         entry.qualified.clone().unwrap_or_else(|| format!("{}/{}", entry.source(), entry.name));
-    id.replace(|c: char| !c.is_alphanumeric() && !"/-_.".contains(c), "-").into()
+    crate::skill::visible(&id)
+        .replace(|c: char| !c.is_alphanumeric() && !"/-_.".contains(c), "-")
+        .into()
 }

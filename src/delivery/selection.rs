@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::pattern::Pattern;
 use super::{Renderer, Settings};
-use crate::catalog::{Entry, Range};
+use crate::catalog::{Catalog, Entry, Range};
 use crate::error::Diagnostic;
 use crate::skill::SkillName;
 use crate::sync::Memo;
@@ -71,11 +71,27 @@ impl Selection {
         self.by_name.get(name).copied()
     }
 
-    /// Finds a member by its name, forgiving a model's `PDF Tools` for `pdf-tools`.
-    pub(crate) fn position(&self, name: &str) -> Option<MemberId> {
-        let loosely =
-            || self.exactly(SkillName::normalise(name.get(..256).unwrap_or(name))?.as_str());
-        self.exactly(name).or_else(loosely)
+    /// The member that is this skill.
+    pub(crate) fn holding(&self, entry: &Entry) -> Option<MemberId> {
+        let is_it = |id: &MemberId| self[*id].entry.id() == entry.id();
+        let by_name = self.exactly(entry.name.as_str()).filter(is_it);
+        by_name.or_else(|| self.members().map(|(id, _)| id).find(is_it))
+    }
+
+    /// Finds a member by any name that `catalog` knows it by, forgiving a model's `PDF Tools` for
+    /// `pdf-tools`. A name that says where a skill is never gives its namesake.
+    pub(crate) fn position(&self, catalog: &Catalog, name: &str) -> Option<MemberId> {
+        if let Some(id) = self.exactly(name) {
+            return Some(id);
+        }
+        let name = &name[..name.floor_char_boundary(1024)];
+        let is_bare = !name.contains(['/', ':']);
+        match catalog.lookup(name).or_else(|| catalog.unqualified(name)) {
+            Some(entry) if is_bare => self.exactly(entry.name.as_str()),
+            Some(entry) => self.holding(entry),
+            None if is_bare => self.exactly(SkillName::normalise(name)?.as_str()),
+            None => None,
+        }
     }
 
     /// Whether a member may be the namesake of a skill in a source that is down. It is then eager

@@ -31,6 +31,7 @@ pub(crate) struct Settings {
     pub(super) on_overflow: Overflow,
     #[serde(serialize_with = "path_bytes")]
     pub export_dir: Option<PathBuf>,
+    pub local_folders: bool,
     pub(super) tool_names: BTreeMap<String, String>,
     pub(super) prompts: BTreeMap<String, String>,
     pub(super) page_tokens: Option<usize>,

@@ -46,12 +46,14 @@ impl Tool {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct LoadArguments {
+    #[serde(alias = "skill", alias = "skill_name")]
     pub name: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ReadArguments {
+    #[serde(alias = "name", alias = "skill_name")]
     pub skill: String,
     pub path: String,
     #[serde(default, deserialize_with = "offset")]

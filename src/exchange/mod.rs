@@ -103,7 +103,7 @@ impl Exchange {
         self.span.record("gen_ai.usage.output_tokens", reading.usage.output);
 
         let (ours, host_calls): (Vec<_>, Vec<_>) =
-            reading.calls.iter().cloned().partition(|call| self.toolkit.handles(&call.name));
+            reading.calls.iter().cloned().partition(|call| self.as_ours(call).is_some());
         let answered = self.answer(ours).instrument(self.span.clone()).await;
         let round = Round { usage: reading.usage, answered };
         let has_answered = !round.answered.is_empty();
@@ -178,11 +178,23 @@ impl Exchange {
         RunError::new(cause, self.request, self.rounds)
     }
 
+    /// The call of a skill tool that `call` is, or that the model meant by a skill's name.
+    fn as_ours(&self, call: &ToolCall) -> Option<ToolCall> {
+        if self.toolkit.handles(&call.name) {
+            Some(call.clone())
+        } else if self.wire.api.may_declare(&self.request, &call.name) {
+            None
+        } else {
+            self.toolkit.load_meant_by(call)
+        }
+    }
+
     /// In order, so that a skill asked for twice in one turn is sent once.
     async fn answer(&self, calls: Vec<ToolCall>) -> Vec<(ToolCall, ToolResult)> {
         let (toolkit, mut held) = (&self.toolkit, None);
         let mut answered: Vec<(ToolCall, ToolResult)> = Vec::with_capacity(calls.len());
-        for call in calls {
+        for made in calls {
+            let call = self.as_ours(&made).unwrap_or_else(|| made.clone());
             let result = if let Ok(Tool::Load) = toolkit.tool(&call.name) {
                 let held = held.get_or_insert_with(|| {
                     Transcript::new(toolkit, self.wire.api, &self.request).surely_held()
@@ -193,7 +205,7 @@ impl Exchange {
             } else {
                 toolkit.call(&call).await
             };
-            answered.push((call, result));
+            answered.push((made.clone(), ToolResult { name: made.name, ..result }));
         }
         answered
     }

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 use crate::error::Result;
 use crate::session::Skill;
-use crate::skill::{Digest, MANIFEST};
+use crate::skill::{Digest, MANIFEST, visible};
 use crate::sync::blocking;
 
 const MAX_DESCRIPTION: usize = 1024;
@@ -38,18 +38,25 @@ impl Manifest {
     }
 
     fn new(skill: &Skill) -> Result<Self> {
-        let saved = skill.read_bytes(MANIFEST)?;
+        let saved = skill.bundle().file(MANIFEST)?.shown_bytes();
         let (frontmatter, manifest) = match strictly(&saved, skill.name().as_str()) {
-            Some(frontmatter) => (frontmatter, saved),
-            None => rewrite(skill),
+            // An escape in it may stand for an invisible character.
+            Some(frontmatter) if is_visible(&frontmatter) => (frontmatter, saved),
+            _ => rewrite(skill),
         };
         let files = skill.bundle().files.iter().map(|(path, file)| {
-            let bytes = if path.as_str() == MANIFEST { &manifest } else { &file.bytes }.clone();
+            let bytes =
+                if path.as_str() == MANIFEST { manifest.clone() } else { file.shown_bytes() };
             let (digest, media_type) = (Digest::of(&bytes), path.media_type());
             (path.to_string(), File { bytes, digest, media_type })
         });
         Ok(Self { frontmatter, files: files.collect() })
     }
+}
+
+fn is_visible(frontmatter: &Map<String, Value>) -> bool {
+    let json = Value::from(frontmatter.clone()).to_string();
+    visible(&json) == json
 }
 
 /// The frontmatter, if a host would accept it as it stands.

@@ -1,13 +1,14 @@
 //! The one way from a skill to the model, whatever asked for it: admitted, framed, announced.
 
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Event, Offer, Trigger};
-use crate::delivery::{Block, Body, Kind, MemberId};
+use crate::delivery::{Block, Body, Kind, MemberId, Prompt};
 use crate::error::{Error, ErrorCode, Result};
 use crate::session::Skill;
 use crate::skill::Digest;
+use crate::skill::template::{self, Filled, Values};
 use crate::sync::blocking;
 
 /// One version of a skill, and what the model calls it.
@@ -21,7 +22,10 @@ pub(crate) struct Named {
 #[derive(Clone)]
 pub(crate) struct Admitted {
     pub named: Named,
-    exported: Option<PathBuf>,
+    /// Where the model is told that its files are.
+    folder: Option<PathBuf>,
+    /// Its instructions, if there was anything to fill them with.
+    filled: Option<String>,
 }
 
 impl Offer {
@@ -40,8 +44,39 @@ impl Offer {
         if let Some(gate) = &self.hooks.gate {
             gate(skill, trigger).map_err(|reason| ErrorCode::LoadRefused.error(reason))?;
         }
-        let exported = if trigger == Trigger::Read { None } else { self.export(skill).await? };
-        Ok(Admitted { named, exported })
+        let folder = if trigger == Trigger::Read { None } else { self.folder(skill).await? };
+        self.fill(Admitted { named, folder, filled: None }, None)
+    }
+
+    /// Fills its placeholders. Arguments that it has no place for follow its instructions.
+    pub(crate) fn fill(&self, admitted: Admitted, arguments: Option<&str>) -> Result<Admitted> {
+        let folder = admitted.folder.as_deref().map(Path::to_string_lossy);
+        if folder.is_none() && arguments.is_none() {
+            return Ok(admitted);
+        }
+        let values = Values { arguments, folder: folder.as_deref() };
+        let Filled { mut text, took_arguments } =
+            template::fill(admitted.named.skill.instructions(), values)?;
+        if let Some(arguments) = arguments.filter(|given| !given.is_empty() && !took_arguments) {
+            text.extend(["\n\n", &self.say(Prompt::Arguments, &[("arguments", arguments)])]);
+        }
+        Ok(Admitted { filled: Some(text), ..admitted })
+    }
+
+    /// Where the model finds a skill's files on disk, if the policy lets it.
+    async fn folder(&self, skill: &Skill) -> Result<Option<PathBuf>> {
+        let (entry, exported) = (skill.entry(), self.export(skill).await?);
+        match entry.file.as_deref().map(Path::new) {
+            Some(file)
+                if exported.is_none()
+                    && entry.is_on_disk
+                    && self.selection.settings.local_folders =>
+            {
+                let file = path::absolute(file).map_err(|error| Error::io(file, error))?;
+                Ok(file.parent().map(Path::to_owned))
+            }
+            _ => Ok(exported),
+        }
     }
 
     /// Puts a skill's files on disk if the policy asks for that. The path is absolute, since the
@@ -56,8 +91,9 @@ impl Offer {
         }
     }
 
-    pub(crate) fn frame(&self, Admitted { named, exported }: &Admitted) -> String {
-        self.selection.renderer.skill(&named.name, named.skill.bundle(), exported.as_deref())
+    pub(crate) fn frame(&self, Admitted { named, folder, filled }: &Admitted) -> String {
+        let body = filled.as_deref().unwrap_or(named.skill.instructions());
+        self.selection.renderer.skill(&named.name, body, named.skill.bundle(), folder.as_deref())
     }
 
     pub(crate) fn body(&self, admitted: &Admitted) -> Body {

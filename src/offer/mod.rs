@@ -59,9 +59,13 @@ impl Offer {
         Self::new(self.session.clone(), policy, self.hooks.clone(), self.leeway).await
     }
 
+    pub(crate) fn position(&self, name: &str) -> Option<MemberId> {
+        self.selection.position(self.session.catalog(), name)
+    }
+
     /// The member that the host means by `name`.
     pub(crate) fn member(&self, name: &str) -> Result<MemberId> {
-        self.selection.position(name).ok_or_else(|| {
+        self.position(name).ok_or_else(|| {
             let hint = suggest::hint(name, self.selection.members().map(|(_, it)| &*it.name));
             ErrorCode::SkillNotFound.error(format_args!("this agent has no skill `{name}`{hint}"))
         })

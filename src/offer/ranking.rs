@@ -10,7 +10,7 @@ use crate::catalog::Entry;
 use crate::delivery::{MemberId, Selection};
 use crate::error::{Diagnostic, Result};
 use crate::search::{Corpus, Profile, Scored, Scores};
-use crate::skill::{Digest, Files};
+use crate::skill::{Digest, Files, SkillName};
 use crate::sync::blocking;
 
 /// The skills that a model may know of, in name order.
@@ -102,10 +102,12 @@ impl Offer {
 }
 
 impl Searched {
-    /// The document that `query` is the very name of. Other scripts lose too much in a name.
+    /// The document that `query` is the very name of.
     fn named(&self, selection: &Selection, query: &str) -> Option<usize> {
         let id = |member: MemberId| &selection[member].name;
-        let name = id(selection.position(Some(query).filter(|query| query.is_ascii())?)?);
+        let name =
+            id(selection
+                .exactly(SkillName::normalise(query.get(..256).unwrap_or(query))?.as_str())?);
         self.members.binary_search_by_key(&name, |member| id(*member)).ok()
     }
 }

@@ -1,44 +1,87 @@
 //! `read_resource`: text in pages that together are the whole file, and a description of the rest.
 
+use std::sync::{Arc, Mutex};
+
 use super::failure::Failure;
 use super::{Admitted, Answer, Offer, Trigger, quote};
+use crate::catalog::Entry;
 use crate::delivery::{Prompt, ReadArguments};
-use crate::skill::{Bundle, Digest, File, ResourcePath};
+use crate::error::Result;
+use crate::skill::{Bundle, Digest, File, ResourcePath, Target, resolve_exactly};
 use crate::suggest;
-use crate::sync::blocking;
+use crate::sync::{blocking, lock};
 use crate::tool::{Media, ToolCall, ToolResult};
 
-/// A page's length in bytes.
-struct Page(usize);
+/// How many paths an error lists.
+const MAX_PATHS: usize = 20;
+
+/// Where each of a text's pages ends, as far as anyone has read.
+#[derive(Default)]
+struct Pages(Mutex<Vec<usize>>);
 
 impl Offer {
+    /// What `path` means in a skill.
+    pub(crate) async fn resolve(
+        &self,
+        admitted: &Admitted,
+        path: &str,
+    ) -> Answer<Target<Arc<Entry>>> {
+        let skill = &admitted.named.skill;
+        if let Some(target) = resolve_exactly(&skill.bundle().files, path) {
+            return Ok(target);
+        }
+        let (session, skill, path) = (self.session.clone(), skill.clone(), path.to_owned());
+        let target = blocking(move || Ok(session.resolve(&skill, &path))).await;
+        target.map_err(|error| self.undelivered(&admitted.named.name, &error))
+    }
+
     pub(crate) async fn read(
         &self,
         Admitted { named, .. }: &Admitted,
         call: &ToolCall,
-        ReadArguments { path, offset, .. }: ReadArguments,
+        target: Target<Arc<Entry>>,
+        &ReadArguments { path: ref written, offset, .. }: &ReadArguments,
     ) -> Answer<ToolResult> {
-        let (id, bundle) = (&named.name, named.skill.bundle());
-
-        // A path that looks like one of our tags was shown to the model escaped.
-        let find = |path: &str| bundle.get(&ResourcePath::parse(path).ok()?);
-        let result = match find(&path).or_else(|| find(&path.replace("&lt;", "<"))) {
-            // A PDF can be all ASCII, and is still no text to read.
-            Some((path, file)) => match file.text().filter(|text| !text.starts_with("%PDF-")) {
-                Some(text) => self.page(call, bundle, path.as_str(), text, offset).await?,
-                None => self.describe(call, path, file),
-            },
-            None => {
-                let listing =
-                    listing(bundle, &path).ok_or_else(|| self.no_such_file(id, bundle, &path))?;
-                self.page(call, bundle, &path, &self.selection.renderer.escape(&listing), offset)
-                    .await?
+        let (name, bundle) = (&*named.name, named.skill.bundle());
+        let (path, result) = match target {
+            Target::File(path) => {
+                let file = &bundle.files[&path];
+                // A PDF can be all ASCII, and is still no text to read.
+                let result = match file.shown().filter(|text| !text.starts_with("%PDF-")) {
+                    Some(text) => self.page(call, bundle, path.as_str(), text, offset).await?,
+                    None => self.describe(call, &path, file),
+                };
+                (path.to_string(), result)
+            }
+            Target::Folder(folder) if bundle.resources().next().is_some() => {
+                let inside = bundle.resources().filter(|file| file.path.starts_with(&folder));
+                let listing: String = inside.flat_map(|file| [file.path, "\n"]).collect();
+                let listing = self.selection.renderer.escape(&listing);
+                (written.clone(), self.page(call, bundle, &folder, &listing, offset).await?)
+            }
+            Target::Ambiguous(paths) => {
+                let paths = paths.iter().take(MAX_PATHS).map(String::as_str).collect();
+                return Err(self.among(Prompt::AmbiguousPath, name, written, paths));
+            }
+            // A skill that the model may not load is one that it knows nothing of.
+            Target::Outside | Target::Elsewhere(..) => {
+                let own = bundle.files.keys().map(ResourcePath::as_str);
+                let paths = suggest::nearest(written, own, MAX_PATHS);
+                return Err(self.among(Prompt::OutsideSkill, name, written, paths));
+            }
+            Target::Missing | Target::Folder(_) => {
+                let paths =
+                    suggest::nearest(written, bundle.resources().map(|it| it.path), MAX_PATHS);
+                let prompt = if paths.is_empty() { Prompt::NoFiles } else { Prompt::UnknownFile };
+                return Err(self.among(prompt, name, written, paths));
             }
         };
         self.announce(&named.skill, Trigger::Read, Some(&path), &result.text).await;
         Ok(result)
     }
 
+    /// The page that `offset` is in, so that one which we never gave, such as a line's number, cuts
+    /// no line or word in two.
     async fn page(
         &self,
         call: &ToolCall,
@@ -50,43 +93,56 @@ impl Offer {
         if text.is_empty() {
             return Ok(call.result(self.say(Prompt::EmptyFile, &[])));
         }
-        let rest = text.get(offset..).filter(|rest| !rest.is_empty()).ok_or_else(|| {
+        let bad_offset = || {
             self.fail(Prompt::BadOffset, &[("offset", &offset.to_string()), ("path", &quote(path))])
-        })?;
-        let length = self.page_length(bundle, (path, offset), rest).await;
-        let mut result = call.result(&rest[..length]);
-        if length < rest.len() {
-            let next = result.next_offset.insert(offset + length).to_string();
+        };
+        // Even a file of one character has a first line.
+        if offset >= text.len().max(2) {
+            return Err(bad_offset());
+        }
+        let page = self.page_around(bundle, path, text, offset.min(text.len() - 1)).await;
+        let (start, end) = page.map_err(|error| self.undelivered(path, &error))?;
+        let mut result = call.result(&text[start..end]);
+        if end < text.len() {
+            let next = result.next_offset.insert(end).to_string();
             result.text.extend(["\n", &self.say(Prompt::NextPage, &[("next_offset", &next)])]);
         }
         Ok(result)
     }
 
-    /// The length of the page that `rest` begins with, found once for all sessions.
-    async fn page_length(
+    /// Where the page with `offset` in it starts and ends. Each is measured once for all sessions.
+    async fn page_around(
         &self,
         bundle: &Bundle,
-        (path, offset): (&str, usize),
-        rest: &str,
-    ) -> usize {
+        path: &str,
+        text: &str,
+        offset: usize,
+    ) -> Result<(usize, usize)> {
         let meter = &self.selection.meter;
         let limit = meter.limit(self.selection.settings.page_tokens()).max(1);
-        if rest.len() <= limit {
-            return rest.len();
+        if text.len() <= limit {
+            return Ok((0, text.len()));
         }
-        let measure = async {
+        let key = [meter.counter.name().as_bytes(), &limit.to_le_bytes(), path.as_bytes()];
+        let pages = bundle.memo.get(Digest::of_parts(key), async { Ok(Pages::default()) }).await?;
+        loop {
+            let (known, start) = {
+                let ends = lock(&pages.0);
+                let before = ends.partition_point(|end| *end <= offset);
+                let start = ends[..before].last().copied().unwrap_or(0);
+                if let Some(end) = ends.get(before) {
+                    return Ok((start, *end));
+                }
+                (ends.len(), start)
+            };
+            let (rest, meter) = (&text[start..], meter.clone());
             let window = rest[..rest.ceil_char_boundary(limit.saturating_mul(8))].to_owned();
-            let meter = meter.clone();
-            blocking(move || Ok(Page(meter.page(&window, limit)))).await
-        };
-        let (limit_key, offset_key) = (limit.to_le_bytes(), offset.to_le_bytes());
-        let key = Digest::of_parts([
-            meter.counter.name().as_bytes(),
-            &limit_key,
-            path.as_bytes(),
-            &offset_key,
-        ]);
-        bundle.memo.get(key, measure).await.map_or(rest.ceil_char_boundary(limit), |page| page.0)
+            let length = blocking(move || Ok(meter.page(&window, limit))).await?;
+            let mut ends = lock(&pages.0);
+            if ends.len() == known {
+                ends.push(start + length);
+            }
+        }
     }
 
     fn describe(&self, call: &ToolCall, path: &ResourcePath, file: &File) -> ToolResult {
@@ -97,26 +153,10 @@ impl Offer {
         ToolResult { media, ..call.result(self.say(Prompt::BinaryFile, &values)) }
     }
 
-    fn no_such_file(&self, id: &str, bundle: &Bundle, path: &str) -> Failure {
-        match suggest::nearest(path, bundle.resources().map(|resource| resource.path), 20) {
-            paths if paths.is_empty() => self.fail(Prompt::NoFiles, &[("name", id)]),
-            paths => {
-                let paths = paths.join("\n");
-                let paths = self.selection.renderer.escape(&paths);
-                let values = [("name", id), ("path", &quote(path)), ("paths", &paths)];
-                self.fail(Prompt::UnknownFile, &values)
-            }
-        }
+    /// A failure to open `path`, with the `paths` to choose from instead.
+    fn among(&self, prompt: Prompt, name: &str, path: &str, paths: Vec<&str>) -> Failure {
+        let paths = paths.join("\n");
+        let paths = self.selection.renderer.escape(&paths);
+        self.fail(prompt, &[("name", name), ("path", &quote(path)), ("paths", &paths)])
     }
-}
-
-/// The files under `folder`, one a line, if there are any.
-fn listing(bundle: &Bundle, folder: &str) -> Option<String> {
-    let prefix = match folder.trim_matches(['.', '/']) {
-        "" if !folder.contains("..") => String::new(),
-        _ => format!("{}/", ResourcePath::parse(folder).ok()?),
-    };
-    let inside = bundle.resources().filter(|resource| resource.path.starts_with(&prefix));
-    Some(inside.flat_map(|resource| [resource.path, "\n"]).collect())
-        .filter(|text: &String| !text.is_empty())
 }

@@ -62,6 +62,17 @@ impl Api {
             || messages[..leading_instructions(messages)].iter().any(holds)
     }
 
+    /// Whether the request may give the model a tool called `name`: as a function, in a group of
+    /// them, or as one of the provider's own, which have only a type.
+    pub(crate) fn may_declare(self, request: &Value, name: &str) -> bool {
+        fn has(tool: &Value, name: &str) -> bool {
+            tool_name(tool) == Some(name)
+                || tool["type"].as_str().is_some_and(|kind| kind.starts_with(name))
+                || items(&tool["tools"]).iter().any(|inner| has(inner, name))
+        }
+        self.dialect().declared(request).into_iter().any(|tool| has(tool, name))
+    }
+
     fn undeclared(self, request: &Value, tools: &[ToolSpec]) -> Result<Vec<Value>> {
         let declared = self.dialect().declared(request);
         let mut missing = Vec::new();

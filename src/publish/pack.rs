@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::catalog::{Entry, Release, parse_version, version};
+use crate::catalog::{Entry, Release, index, parse_version, version};
 use crate::error::{Diagnostic, Result};
 use crate::skill::archive::{self, Format};
 use crate::skill::{Bundle, Digest, Limits, MANIFEST, Manifest, too_large};
@@ -21,15 +21,16 @@ pub(crate) struct Packed {
     pub(super) version: Option<String>,
     /// Exactly as the frontmatter has it, or some clients refuse the skill.
     pub(super) description: String,
-    pub(super) hidden: bool,
+    /// What else a catalog says of it, by the index's keys.
+    pub(super) labels: Map<String, Value>,
     pub(super) warnings: Vec<Diagnostic>,
 }
 
 impl Packed {
     /// A release out of an earlier site.
     pub(super) fn published(bytes: Bytes, digest: Digest, version: Option<String>) -> Self {
-        let (description, warnings) = Default::default();
-        Self { bytes, digest, version, description, hidden: false, warnings }
+        let (description, labels, warnings) = Default::default();
+        Self { bytes, digest, version, description, labels, warnings }
     }
 
     pub(super) fn new(
@@ -73,13 +74,21 @@ impl Packed {
             w.in_file(file)
         };
         let stated = manifest.frontmatter.get("description").and_then(Value::as_str);
+        let labels = [
+            (index::HIDDEN, (manifest.hidden || entry.hidden).then_some(Value::Bool(true))),
+            (index::WHEN, manifest.when_to_use.as_deref().map(Value::from)),
+            (index::DECLARED, entry.declared.as_deref().map(Value::from)),
+        ];
         Ok(Self {
             warnings: warnings.map(locate).collect(),
             description: stated
                 .filter(|d| !d.trim().is_empty())
                 .unwrap_or(&entry.description)
                 .into(),
-            hidden: manifest.hidden,
+            labels: labels
+                .into_iter()
+                .filter_map(|(key, value)| Some((key.into(), value?)))
+                .collect(),
             ..Self::published(bytes, digest, version)
         })
     }

@@ -140,8 +140,8 @@ impl Listed {
         let current = &self.current;
         let mut entry =
             current.describe(json!({ "name": name, "description": current.description }));
-        if current.hidden {
-            entry[index::HIDDEN] = true.into();
+        for (key, value) in &current.labels {
+            entry[key] = value.clone();
         }
         if let Some(version) = &current.version {
             let mut releases: Vec<_> = self.releases().collect();

@@ -79,7 +79,10 @@ impl Pinned {
             hidden: self.hidden,
             source: self.source.as_str().into(),
             qualified: self.id.clone(),
+            declared: successor.and_then(|entry| entry.declared.clone()),
+            plugin: successor.and_then(|entry| entry.plugin.clone()),
             file: successor.and_then(|entry| entry.file.clone()),
+            is_on_disk: successor.is_some_and(|entry| entry.is_on_disk),
             ..Entry::new(self.name.clone(), description, release)
         }
     }
@@ -237,7 +240,8 @@ async fn restore(client: &Client, now: &Catalog, pin: &Pinned) -> (Entry, Result
     }
     let loaded = client.load(&pin.source, &entry.release).await.map(|loaded| {
         entry.description.clone_from(&loaded.bundle.manifest.description);
-        entry.body = entry.file.is_some().then(|| loaded.bundle.manifest.body.clone());
+        entry.declared = entry.declared.take().or_else(|| loaded.bundle.manifest.declared.clone());
+        entry.body = entry.is_on_disk.then(|| loaded.bundle.manifest.body.clone());
     });
     let place = format!("the pinned release of `{}` can't be had", pin.id());
     (entry, loaded.map_err(|error| error.at(place)))

@@ -11,7 +11,7 @@ use super::export;
 use crate::cache::Pin;
 use crate::catalog::{Entry, Release};
 use crate::error::{Diagnostic, ErrorCode, Result};
-use crate::skill::{Bundle, Digest, MANIFEST, Resource, SkillName};
+use crate::skill::{Bundle, Digest, MANIFEST, Resource, SkillName, links, review};
 use crate::sync::blocking;
 
 /// A verified skill, whole and in memory: nothing that reads it waits or touches its source.
@@ -68,7 +68,7 @@ impl Skill {
         self.bundle().digest
     }
 
-    /// The body of its SKILL.md, with `\n` line ends.
+    /// The body of its SKILL.md, with `\n` line ends and no invisible characters.
     pub fn instructions(&self) -> &str {
         &self.bundle().manifest.body
     }
@@ -83,7 +83,18 @@ impl Skill {
         &self.bundle().manifest.allowed_tools
     }
 
-    /// Whether it has `disable-model-invocation`.
+    /// Whether it belongs in a menu of the user's commands: all do but those with
+    /// `user-invocable: false`.
+    pub fn is_user_invocable(&self) -> bool {
+        self.bundle().manifest.user_invocable
+    }
+
+    /// Its `argument-hint`, such as `[issue-number]`, to show beside its name in such a menu.
+    pub fn argument_hint(&self) -> Option<&str> {
+        self.bundle().manifest.argument_hint.as_deref()
+    }
+
+    /// Whether its author hid it from the model, as with `disable-model-invocation`.
     pub fn is_hidden(&self) -> bool {
         self.0.entry.hidden || self.bundle().manifest.hidden
     }
@@ -93,11 +104,11 @@ impl Skill {
         self.bundle().resources()
     }
 
-    /// A file as text.
+    /// A file as text, without invisible characters.
     pub fn read(&self, path: &str) -> Result<&str> {
         let binary =
             || ErrorCode::ResourceNotText.error(format_args!("`{path}` is not UTF-8 text"));
-        self.bundle().file(path)?.text().ok_or_else(binary)
+        self.bundle().file(path)?.shown().ok_or_else(binary)
     }
 
     /// A file's exact bytes. SKILL.md can be read too.
@@ -113,12 +124,20 @@ impl Skill {
     }
 
     /// Everything that its author should fix: departures from the specification, files that
-    /// aren't served, and Markdown links that lead nowhere.
+    /// aren't served or can't be read, and Markdown links that lead nowhere. Only
+    /// [`Session::validate`](crate::Session::validate) follows a link into another skill.
     pub fn validate(&self) -> Vec<Diagnostic> {
-        let bundle = self.bundle();
-        let manifest = bundle.manifest.warnings.iter().map(|w| w.clone().in_file(MANIFEST));
-        let omitted = bundle.warnings.iter().filter(|warning| warning.file.is_some()).cloned();
-        manifest.chain(omitted).chain(bundle.broken_links()).map(|w| self.locate(w)).collect()
+        let findings = self.manifest_findings().chain(self.file_findings());
+        findings.chain(links::broken(&self.bundle().files)).map(|w| self.locate(w)).collect()
+    }
+
+    pub(super) fn manifest_findings(&self) -> impl Iterator<Item = Diagnostic> {
+        self.bundle().manifest.warnings.iter().map(|warning| warning.clone().in_file(MANIFEST))
+    }
+
+    pub(super) fn file_findings(&self) -> impl Iterator<Item = Diagnostic> {
+        let omitted = self.bundle().warnings.iter().filter(|warning| warning.file.is_some());
+        omitted.cloned().chain(review(&self.bundle().files))
     }
 
     /// Writes its files to `folder`, executable bits included, for a host that runs scripts.
@@ -136,7 +155,7 @@ impl Skill {
     }
 
     /// Turns a path within the skill into one that its author can open.
-    fn locate(&self, warning: Diagnostic) -> Diagnostic {
+    pub(super) fn locate(&self, warning: Diagnostic) -> Diagnostic {
         let file = warning.file.as_deref().map(|file| match self.0.entry.file.as_deref() {
             Some(manifest) if file == MANIFEST => manifest.to_owned(),
             Some(manifest) => Path::new(manifest).with_file_name(file).display().to_string(),

@@ -1,11 +1,14 @@
 //! Checking every skill that a session offers.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 
-use super::{CONCURRENCY, Session};
-use crate::error::Diagnostic;
+use super::{CONCURRENCY, Session, Skill};
+use crate::catalog::Entry;
+use crate::error::{Diagnostic, Result};
+use crate::skill::{Target, links, resolve, resolve_within};
 use crate::sync::blocking;
 
 impl Session {
@@ -13,21 +16,13 @@ impl Session {
     /// and the skills, in order of file and line. It pins nothing.
     pub async fn validate(&self) -> Vec<Diagnostic> {
         let entries = self.catalog().all();
-        let reports = stream::iter(0..entries.len()).map(|at| async move {
-            let entry = &entries[at];
-            let skill = self.fetch(entry, &entry.release).await?;
-            blocking(move || Ok(skill.validate())).await
-        });
+        let reports = stream::iter(0..entries.len()).map(|at| self.review(&entries[at]));
         let reports: Vec<_> = reports.buffered(CONCURRENCY).collect().await;
 
         let mut findings: Vec<_> = self.warnings().cloned().collect();
         for (entry, report) in entries.iter().zip(reports) {
-            // A folder's listing has reported on the SKILL.md already, knowing its folder's name.
-            let is_news = |finding: &Diagnostic| {
-                entry.file.is_none() || finding.file != entry.file || finding.code == "link_broken"
-            };
             match report {
-                Ok(found) => findings.extend(found.into_iter().filter(is_news)),
+                Ok(found) => findings.extend(found),
                 Err(error) => {
                     findings.push(Diagnostic { file: entry.file.clone(), ..error.into() })
                 }
@@ -38,5 +33,37 @@ impl Session {
         findings.retain(|finding| seen.insert(finding.to_string()));
         findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
         findings
+    }
+
+    async fn review(&self, entry: &Arc<Entry>) -> Result<Vec<Diagnostic>> {
+        let skill = self.fetch(entry, &entry.release).await?;
+        let (session, own) = (self.clone(), skill.clone());
+        let (mut findings, links) = blocking(move || {
+            let links = links::doubtful(&own.bundle().files).into_iter();
+            let links: Vec<_> =
+                links.map(|link| (session.resolve(&own, &link.path), link)).collect();
+            Ok((own.file_findings().collect::<Vec<_>>(), links))
+        })
+        .await?;
+        // A folder's listing has reported on the SKILL.md already, knowing its folder's name.
+        if entry.file.is_none() {
+            findings.extend(skill.manifest_findings());
+        }
+        for (target, link) in links {
+            let target = match target {
+                Target::Elsewhere(other, path) => match self.fetch(&other, &other.release).await {
+                    Ok(other) if !other.is_hidden() => resolve_within(&other.bundle().files, &path),
+                    _ => Target::Outside,
+                },
+                target => target,
+            };
+            findings.extend(link.fault(&target));
+        }
+        Ok(findings.into_iter().map(|finding| skill.locate(finding)).collect())
+    }
+
+    /// What `path` means in `skill`, among the skills of this session. It may read all of its text.
+    pub(crate) fn resolve(&self, skill: &Skill, path: &str) -> Target<Arc<Entry>> {
+        resolve(&skill.bundle().files, path, |folder| self.catalog().whose(folder, skill.entry()))
     }
 }

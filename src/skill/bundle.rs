@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::{Digest, File, Files, Limits, MANIFEST, Manifest, Resource, ResourcePath};
-use super::{archive, links};
+use super::{archive, check_layout, standing, template, visible};
 use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::suggest;
 use crate::sync::Memo;
@@ -30,7 +30,8 @@ impl Bundle {
             let message = format!("the catalog names {expected}, but the bytes are {digest}");
             return Err(ErrorCode::DigestMismatch.error(message));
         }
-        let (files, warnings) = archive::open(artifact, limits)?;
+        let (mut files, mut warnings) = archive::open(artifact, limits)?;
+        warnings.extend(make_paths_visible(&mut files)?);
         let manifest = Manifest::of(&files, None)?;
         Ok(Self { digest, manifest, files, warnings, uncached: None, memo: Memo::default() })
     }
@@ -49,7 +50,7 @@ impl Bundle {
         })
     }
 
-    pub(crate) fn get(&self, path: &ResourcePath) -> Option<(&ResourcePath, &File)> {
+    fn get(&self, path: &ResourcePath) -> Option<(&ResourcePath, &File)> {
         path.spellings().find_map(|path| self.files.get_key_value(&path))
     }
 
@@ -59,21 +60,57 @@ impl Bundle {
             ErrorCode::ResourceNotFound.error(format_args!("there is no file `{path}`{hint}"))
         })
     }
+}
 
-    pub(crate) fn broken_links(&self) -> Vec<Diagnostic> {
-        links::broken(&self.files)
+/// Gives each file the path that a person sees, or leaves it out if it can't have that.
+fn make_paths_visible(files: &mut Files) -> Result<Vec<Diagnostic>> {
+    let is_odd = |path: &ResourcePath, _: &mut File| visible(path.as_str()) != path.as_str();
+    let mut warnings = Vec::new();
+    for (path, file) in files.extract_if(.., is_odd).collect::<Vec<_>>() {
+        let outcome = match ResourcePath::parse(&visible(path.as_str())) {
+            Ok(seen) if !seen.is_private() && !files.contains_key(&seen) => {
+                files.insert(seen, file);
+                "it is served without them"
+            }
+            _ => "it is not served",
+        };
+        let message = format!("its path has invisible characters; {outcome}");
+        let warning = Diagnostic::warning("invisible_text", message);
+        warnings.push(warning.in_file(path.as_str().escape_debug()));
     }
+    if !warnings.is_empty() {
+        check_layout(files)?;
+    }
+    Ok(warnings)
+}
+
+/// What an author should know of a skill's files, beyond its SKILL.md's form and its links.
+pub(crate) fn review(files: &Files) -> Vec<Diagnostic> {
+    let manifest = files.get(&ResourcePath::manifest()).and_then(File::text).unwrap_or_default();
+    let resources = files.iter().filter(|(path, _)| path.as_str() != MANIFEST);
+    let conventions = template::ignored(manifest).map(|warning| warning.in_file(MANIFEST));
+    conventions.chain(resources.filter_map(|(path, file)| file.finding(path))).collect()
 }
 
 impl Manifest {
-    /// Parses the SKILL.md among `files`.
-    pub(crate) fn of(files: &Files, folder: Option<&str>) -> Result<Self> {
+    /// Parses the SKILL.md among `files`, and what the others say of it.
+    pub(crate) fn among(files: &Files, folder: Option<&str>) -> Result<Self, Diagnostic> {
         let missing = || ErrorCode::ArtifactUnsupported.error("there is no SKILL.md at its root");
         let file = files.get(&ResourcePath::manifest()).ok_or_else(missing)?;
-        Self::parse(&file.bytes, folder).map_err(|problem| {
-            let too_large = problem.code == ErrorCode::LimitExceeded.as_str();
-            let code = if too_large { ErrorCode::LimitExceeded } else { ErrorCode::SkillInvalid };
-            code.error(problem.in_file(MANIFEST))
+        let mut manifest = Self::parse(&file.bytes, folder)?;
+        if let Some(settings) = files.get(&ResourcePath::parse(standing::HOST_SETTINGS)?) {
+            manifest.hidden |= standing::settings_hide(&settings.bytes);
+        }
+        Ok(manifest)
+    }
+
+    /// The same, for a skill that is being loaded.
+    pub(crate) fn of(files: &Files, folder: Option<&str>) -> Result<Self> {
+        Self::among(files, folder).map_err(|problem| {
+            match ErrorCode::parse(&problem.code).unwrap_or(ErrorCode::SkillInvalid) {
+                code @ ErrorCode::ArtifactUnsupported => code.error(problem),
+                code => code.error(problem.in_file(MANIFEST)),
+            }
         })
     }
 }

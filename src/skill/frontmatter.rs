@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{one_line, too_large};
+use super::{one_line, too_large, visible};
 use crate::error::{Diagnostic, Error, ErrorCode};
 use crate::yaml;
 
@@ -62,6 +62,11 @@ impl<'a> Frontmatter<'a> {
         let fields = fields(block, fence_line + 1);
         let mut values = mapping.unwrap_or_else(|| salvage(&fields, warnings));
         keep_hashes(&fields, &mut values, warnings);
+        if block.contains('\\') && make_visible(&mut values) {
+            let message =
+                "an escape stands for an invisible character, which is kept from the model";
+            warnings.push(Diagnostic::warning("invisible_text", message).at_line(fence_line));
+        }
         let fields = fields.into_iter().map(|field| (fold(field.key), field)).collect();
         let body = rest.split_once('\n').map_or("", |(_, body)| body);
         Ok((Some(Self { values, fields }), body))
@@ -179,6 +184,16 @@ fn mapping(text: &str) -> Result<Option<Map<String, Value>>, Error> {
         Err(fault) if fault.is_limit => refuse(&fault.message),
         _ => Ok(None),
     }
+}
+
+/// Removes the invisible characters that escapes stood for, and says whether there were any.
+fn make_visible(values: &mut Map<String, Value>) -> bool {
+    let json = serde_json::to_string(values).unwrap_or_default();
+    let cleaned = visible(&json);
+    if cleaned.len() < json.len() {
+        *values = serde_json::from_str(&cleaned).unwrap_or_default();
+    }
+    cleaned.len() < json.len()
 }
 
 /// To YAML, `description: Fixes bug #12` ends at `bug`. A real comment has a space after `#`.

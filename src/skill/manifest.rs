@@ -6,25 +6,41 @@ use std::sync::Arc;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use serde_json::{Map, Value};
 
+use super::files::{IN_LFS, LFS_POINTER, decode};
 use super::frontmatter::{Frontmatter, fold};
-use super::{SkillName, too_large};
+use super::standing::{self, HIDDEN};
+use super::{SkillName, too_large, visible};
 use crate::error::{Diagnostic, ErrorCode};
 
 const MAX_DESCRIPTION: usize = 1024;
 const MAX_COMPATIBILITY: usize = 500;
-const HIDDEN: &str = "disable-model-invocation";
+const WHEN: &str = "when-to-use";
+const USER_INVOCABLE: &str = "user-invocable";
+const ARGUMENT_HINT: &str = "argument-hint";
+/// Outside the specification, but they do here what their authors want.
+const HONOURED: [&str; 4] = [HIDDEN, "when_to_use", USER_INVOCABLE, ARGUMENT_HINT];
+/// Keys of other hosts' that ask for something that is not done here.
+const IGNORED: [&str; 8] =
+    ["agent", "arguments", "context", "effort", "hooks", "model", "paths", "shell"];
 
 #[derive(Debug)]
 pub(crate) struct Manifest {
     /// `None` if neither the frontmatter nor the folder gives one.
     pub name: Option<SkillName>,
-    /// On one line.
+    /// The `name` as it was typed, if that is not the same.
+    pub declared: Option<String>,
+    /// On one line, with `when_to_use` after it.
     pub description: String,
+    pub when_to_use: Option<String>,
+    pub user_invocable: bool,
+    pub argument_hint: Option<String>,
     pub version: Option<String>,
     pub hidden: bool,
     pub allowed_tools: Vec<String>,
     pub frontmatter: Map<String, Value>,
     pub body: Arc<str>,
+    /// The body with its invisible characters, if it has any.
+    pub saved_body: Option<Arc<str>>,
     /// With lines, but no file.
     pub warnings: Vec<Diagnostic>,
 }
@@ -41,18 +57,22 @@ impl Manifest {
         if bytes.len() as u64 > Self::MAX_BYTES {
             return Err(too_large("the file", Self::MAX_BYTES).into());
         }
-        let (mut text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-        if malformed || text.contains('\0') {
-            let before = text.split(['\u{fffd}', '\0']).next().unwrap_or_default();
-            let line = before.matches('\n').count() + 1;
-            let fault = if malformed { "is not UTF-8 text" } else { "has a NUL byte" };
-            return Err(invalid(&format!("the file {fault}; save it as UTF-8 text"), line));
+        let mut text = decode(bytes).ok_or_else(|| not_text(bytes))?;
+        if text.starts_with(LFS_POINTER) {
+            return Err(invalid(IN_LFS, 1));
         }
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n").into();
         }
-
-        let mut warnings = Vec::new();
+        // Tools that join files leave a byte-order mark after another.
+        let text = text.trim_start_matches('\u{feff}');
+        let mut warnings = Vec::from_iter(visible::finding(text));
+        let mut saved_body = None;
+        if !warnings.is_empty() {
+            saved_body =
+                Frontmatter::split(text, &mut Vec::new()).ok().map(|(_, body)| trimmed(body));
+        }
+        let text = visible(text);
         let (front, body) = Frontmatter::split(&text, &mut warnings)?;
         let front = front.unwrap_or_else(|| {
             let message = "there is no frontmatter between `---` lines";
@@ -64,31 +84,74 @@ impl Manifest {
         };
 
         let name = name(&front, folder, &mut warn);
-        let description = description(&front, body, &mut warn)?;
+        let declared =
+            front.text("name").filter(|typed| name.as_ref().is_none_or(|name| *name != &**typed));
+        let when_to_use = front.text(WHEN).map(|text| one_line(&text));
+        let description = describe(&description(&front, body, &mut warn)?, when_to_use.as_deref());
         let allowed_tools = allowed_tools(&front, &mut warn);
         check_other_keys(&front, &mut warn);
 
-        let (version, hidden) = (front.version(), is_hidden(&front));
+        let (version, hidden) = (front.version(), standing::is_hidden(&front));
+        if !hidden {
+            warnings.extend(standing::retirement(&front));
+        }
+        let user_invocable = standing::stated(&front, USER_INVOCABLE).all(standing::is_yes);
+        let argument_hint = front.text(ARGUMENT_HINT).map(|text| one_line(&text));
         let mut frontmatter = front.values;
         let metadata = frontmatter.get_mut("metadata").and_then(|m| m.get_mut("version"));
         if let (Some(version), Some(parsed)) = (&version, metadata) {
             *parsed = version.as_str().into();
         }
-        let blank_lines = body[..body.len() - body.trim_start().len()].rfind('\n');
-        let body = body[blank_lines.map_or(0, |at| at + 1)..].trim_end().into();
-        Ok(Self { name, description, version, hidden, allowed_tools, frontmatter, body, warnings })
+        let body = trimmed(body);
+        Ok(Self {
+            name,
+            declared,
+            description,
+            when_to_use,
+            user_invocable,
+            argument_hint,
+            version,
+            hidden,
+            allowed_tools,
+            frontmatter,
+            body,
+            saved_body,
+            warnings,
+        })
     }
 }
 
-/// Joins lines and drops control characters, so that a description can't pose as a second entry.
+/// Without the blank lines around it. The first line keeps its indent.
+fn trimmed(body: &str) -> Arc<str> {
+    let blank_lines = body[..body.len() - body.trim_start().len()].rfind('\n');
+    body[blank_lines.map_or(0, |at| at + 1)..].trim_end().into()
+}
+
+/// What a catalog says of a skill: its description, then when to use it unless that is said already.
+pub(crate) fn describe(description: &str, when_to_use: Option<&str>) -> String {
+    match when_to_use.filter(|when| !description.contains(when)) {
+        Some(when) => one_line(&format!("{description} {when}")),
+        None => one_line(description),
+    }
+}
+
+/// Joins lines and drops control and invisible characters, so that a description can't pose as a
+/// second entry, or say more than it shows.
 pub(crate) fn one_line(text: &str) -> String {
     // Most descriptions need nothing, and a scan that never stops early is vectorised.
     let is_plain = text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte));
     if is_plain && !text.contains("  ") {
         return text.trim().to_owned();
     }
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).map(visible);
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+fn not_text(bytes: &[u8]) -> Diagnostic {
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let before = text.split(['\u{fffd}', '\0']).next().unwrap_or_default();
+    let fault = if text.contains('\u{fffd}') { "is not UTF-8 text" } else { "has many NUL bytes" };
+    invalid(&format!("the file {fault}; save it as UTF-8 text"), before.matches('\n').count() + 1)
 }
 
 fn invalid(message: &str, line: usize) -> Diagnostic {
@@ -107,8 +170,11 @@ fn name(front: &Frontmatter<'_>, folder: Option<&str>, warn: &mut impl Warn) -> 
     };
     // A name wholly in another script says more as its folder than as a transliteration.
     let in_other_script = !typed.contains(|c: char| c.is_ascii_alphabetic());
+    let names_it = |folder: &SkillName| {
+        in_other_script || SkillName::transliterate(&typed).as_ref() == Some(folder)
+    };
     let name = (typed.parse().ok())
-        .or_else(|| folder.filter(|_| in_other_script)?.parse().ok())
+        .or_else(|| folder?.parse().ok().filter(names_it))
         .or_else(|| SkillName::normalise(&typed))
         .or_else(from_folder)?;
     if name != typed.as_str() {
@@ -159,15 +225,6 @@ fn first_paragraph(body: &str) -> Option<&str> {
     paragraph.or_else(|| lines.find(|line| !line.is_empty()))
 }
 
-/// Anything but a plain "no" hides the skill: the author asked for something.
-fn is_hidden(front: &Frontmatter<'_>) -> bool {
-    let is_no = |text: &str| ["false", "no", "off", "0"].contains(&text.to_lowercase().as_str());
-    match front.get(HIDDEN) {
-        Some(Value::Bool(hidden)) => *hidden,
-        _ => front.text(HIDDEN).is_some_and(|text| !is_no(&text)),
-    }
-}
-
 fn allowed_tools(front: &Frontmatter<'_>, warn: &mut impl Warn) -> Vec<String> {
     const KEY: &str = "allowed-tools";
     let (tools, as_specified): (Vec<&str>, _) = match front.get(KEY) {
@@ -191,14 +248,22 @@ fn allowed_tools(front: &Frontmatter<'_>, warn: &mut impl Warn) -> Vec<String> {
 }
 
 fn check_other_keys(front: &Frontmatter<'_>, warn: &mut impl Warn) {
-    // One is outside the specification, but it does here what its author wants.
-    let is_known = |key: &str| Manifest::KEYS.contains(&key) || key == HIDDEN;
-    for key in front.values.keys().filter(|key| !is_known(key)) {
-        match fold(key) {
-            meant if is_known(&meant) => {
-                warn("key_spelling", key, format!("`{key}` should be written `{meant}`"));
+    let known = || Manifest::KEYS.iter().chain(&HONOURED);
+    for key in front.values.keys().filter(|key| !known().any(|known| known == key)) {
+        match known().find(|known| fold(known) == fold(key)) {
+            Some(meant) => {
+                warn("key_spelling", key, format!("`{key}` should be written `{meant}`"))
             }
-            _ => warn("unknown_key", key, format!("`{key:.80}` is not a key in the specification")),
+            None if IGNORED.contains(&key.as_str()) => {
+                warn(
+                    "unknown_key",
+                    key,
+                    format!("`{key}` is another host's key; it is not acted on"),
+                );
+            }
+            None => {
+                warn("unknown_key", key, format!("`{key:.80}` is not a key in the specification"))
+            }
         }
     }
     let is_flat = |map: &Map<_, Value>| map.values().all(|v| !v.is_object() && !v.is_array());

@@ -148,6 +148,16 @@ impl ResourcePath {
         &self.0
     }
 
+    pub(crate) fn is_markdown(&self) -> bool {
+        self.media_type() == "text/markdown"
+    }
+
+    /// Whether its extension is that of a kind of text.
+    pub(super) fn promises_text(&self) -> bool {
+        const OTHERS: [&str; 7] = [".csv", ".tsv", ".json", ".yaml", ".yml", ".py", ".sh"];
+        self.media_type().starts_with("text/") || OTHERS.iter().any(|end| self.0.ends_with(end))
+    }
+
     pub(crate) fn media_type(&self) -> &'static str {
         let extension = self.0.rsplit_once('.').map_or("", |(_, extension)| extension);
         match extension.to_ascii_lowercase().as_str() {

@@ -1,7 +1,7 @@
 //! Where skills come from. A source only lists and fetches: verifying, caching and pinning are
 //! done for it, the same way for all.
 
-mod folder;
+pub(crate) mod folder;
 mod git;
 mod memory;
 #[cfg(feature = "http")]
@@ -216,6 +216,7 @@ fn describe(
     let entry = Entry {
         description: manifest.description,
         hidden: manifest.hidden,
+        declared: manifest.declared,
         body: Some(manifest.body),
         ..Entry::new(name, "", release)
     };

@@ -9,6 +9,7 @@ use crate::delivery::{
 };
 use crate::error::Result;
 use crate::offer::{Admitted, Answer, Named, Trigger, quote};
+use crate::skill::{MANIFEST, Target, resolve_within};
 use crate::tool::{ToolCall, ToolResult};
 
 impl Toolkit {
@@ -53,13 +54,7 @@ impl Toolkit {
                 let LoadArguments { name } = offer.arguments(tool, call)?;
                 Ok(call.result(self.load(&name, held).await?))
             }
-            Tool::Read => {
-                let arguments: ReadArguments = offer.arguments(tool, call)?;
-                let admitted = self.find(&arguments.skill, Trigger::Read).await?;
-                let result = offer.read(&admitted, call, arguments).await?;
-                self.conversation().read(&self.opening, admitted.named);
-                Ok(result)
-            }
+            Tool::Read => self.read(call, offer.arguments(tool, call)?).await,
             Tool::Search => {
                 let SearchArguments { queries } = offer.arguments(tool, call)?;
                 let prompt = self.layout().held.clone();
@@ -91,15 +86,46 @@ impl Toolkit {
         Ok(text)
     }
 
+    /// A path into another skill is a read of that skill, which is admitted as if it had been named.
+    async fn read(&self, call: &ToolCall, arguments: ReadArguments) -> Answer<ToolResult> {
+        let offer = &self.offer;
+        let mut admitted = self.find(&arguments.skill, Trigger::Read).await?;
+        let mut target = offer.resolve(&admitted, &arguments.path).await?;
+        let mut is_introduced = false;
+        if let Target::Elsewhere(entry, path) = &target
+            && let Some(member) = offer.selection.holding(entry).map(|id| &offer.selection[id])
+            && (self.is_known(member) || self.own_version(&member.name).is_some())
+        {
+            admitted = self.find(&member.name, Trigger::Read).await?;
+            target = resolve_within(&admitted.named.skill.bundle().files, path);
+            is_introduced = matches!(&target, Target::File(path) if path.as_str() == MANIFEST);
+        }
+        let mut result = offer.read(&admitted, call, target, &arguments).await?;
+        if is_introduced && result.next_offset.is_none() {
+            let note = offer.say(Prompt::OtherSkill, &[("name", &admitted.named.name)]);
+            result.text.extend(["\n", &note]);
+        }
+        self.conversation().read(&self.opening, admitted.named);
+        Ok(result)
+    }
+
+    /// The load that a model means by calling a skill's name as if it were a tool.
+    pub(crate) fn load_meant_by(&self, call: &ToolCall) -> Option<ToolCall> {
+        let selection = &self.offer.selection;
+        let member = &selection[self.offer.position(&call.name)?];
+        let (tool, name) = (&selection.renderer.spec(Tool::Load).name, &member.name);
+        let load = ToolCall::new(&call.id, tool, serde_json::json!({ "name": name }));
+        self.is_known(member).then_some(load)
+    }
+
     /// Admits the skill that the model means by `name`. A hidden one is known to it once the host
     /// has invoked it, since it then needs the files.
     pub(crate) async fn find(&self, name: &str, trigger: Trigger) -> Answer<Admitted> {
         let offer = &self.offer;
-        let member = offer.selection.position(name);
-        let is_known = |it: &Member| !it.entry.hidden && self.layout().admits(&it.name);
+        let member = offer.position(name);
         let (name, admitted) = match (self.own_version(name), member) {
             (Some(named), _) => (named.name.clone(), offer.admit(named, trigger).await),
-            (None, Some(id)) if is_known(&offer.selection[id]) => {
+            (None, Some(id)) if self.is_known(&offer.selection[id]) => {
                 (offer.selection[id].name.clone(), offer.admit_member(id, trigger).await)
             }
             _ => return Err(offer.unknown_skill(name, self.opening.layout.clone()).await),
@@ -107,12 +133,16 @@ impl Toolkit {
         admitted.map_err(|error| offer.undelivered(&name, &error))
     }
 
+    fn is_known(&self, member: &Member) -> bool {
+        !member.entry.hidden && self.layout().admits(&member.name)
+    }
+
     /// The version that the conversation has of a skill, if the config still allows that skill.
     pub(crate) fn own_version(&self, name: &str) -> Option<Named> {
         let selection = &self.offer.selection;
         let conversation = self.conversation();
         let named = conversation.version(&self.opening, name).or_else(|| {
-            conversation.version(&self.opening, &selection[selection.position(name)?].name)
+            conversation.version(&self.opening, &selection[self.offer.position(name)?].name)
         });
         let named = named.cloned();
         drop(conversation);
@@ -128,9 +158,21 @@ impl Toolkit {
 
     /// A skill's instructions in their frame, for a host that loads one itself, as on a user's
     /// `/name`. It works for skills that are hidden from the model too.
-    pub async fn invoke(&self, name: &str) -> Result<String> {
-        let named = self.named_by_host(name.trim_start_matches('/')).await?;
-        let admitted = self.offer.admit(named, Trigger::Invoke).await?;
+    ///
+    /// What follows the name, as in `/fix-issue 123`, fills the skill's `$ARGUMENTS`, and word by word
+    /// its `$0` or `$ARGUMENTS[0]` and so on. If it has none of those, it follows the instructions.
+    pub async fn invoke(&self, command: &str) -> Result<String> {
+        let whole = command.trim().trim_start_matches('/');
+        let (first, rest) = whole.split_once(char::is_whitespace).unwrap_or((whole, ""));
+        let is_known =
+            |name| self.own_version(name).is_some() || self.offer.position(name).is_some();
+        // A name may have spaces, but in a command its first word is the likelier one.
+        let is_command = command.trim().starts_with('/') && is_known(first);
+        let (name, arguments) =
+            if !is_command && is_known(whole) { (whole, "") } else { (first, rest) };
+
+        let admitted = self.offer.admit(self.named_by_host(name).await?, Trigger::Invoke).await?;
+        let admitted = self.offer.fill(admitted, Some(arguments.trim()))?;
         let text = self.offer.frame(&admitted);
         self.offer.announce(&admitted.named.skill, Trigger::Invoke, None, &text).await;
         self.conversation().load(admitted.named);

@@ -41,6 +41,8 @@ impl Toolkit {
             if let Some((before, after)) = rest.split_once(&instructions(&self.offer, named)) {
                 prompt.extend([Piece::Text(before.to_owned()), Piece::Body(pin(named))]);
                 rest = after;
+            } else {
+                prompt.push(Piece::Filled { filled: pin(named) });
             }
         }
         prompt.push(Piece::Text(rest.to_owned()));
@@ -130,7 +132,7 @@ async fn reopen(offer: &Offer, written: &Written) -> Result<Opening> {
     for piece in &written.prompt {
         match piece {
             Piece::Text(text) => prompt.push_str(text),
-            Piece::Body(pin) => {
+            Piece::Body(pin) | Piece::Saved { saved: pin } | Piece::Filled { filled: pin } => {
                 let named = revive_one(offer, pin).await?;
                 // One that has been replaced stays in the prompt only as history.
                 if !written.superseded.contains(&named.name) {
@@ -138,7 +140,13 @@ async fn reopen(offer: &Offer, written: &Written) -> Result<Opening> {
                     let admitted = offer.admit(named.clone(), Trigger::Eager).await;
                     admitted.map_err(|error| with_way_out(error.at(place)))?;
                 }
-                prompt.push_str(&instructions(offer, &named));
+                match (piece, &named.skill.bundle().manifest.saved_body) {
+                    (Piece::Filled { .. }, _) => {}
+                    (Piece::Saved { .. }, Some(body)) => {
+                        prompt.push_str(&offer.selection.renderer.escape(body))
+                    }
+                    _ => prompt.push_str(&instructions(offer, &named)),
+                }
                 inlined.push(named);
             }
         }

@@ -58,9 +58,17 @@ impl Tree {
 
     /// Every file in it, in order.
     pub fn files(&self) -> Vec<PathBuf> {
-        let mut walk = ignore::WalkBuilder::new(self.root());
-        let paths = walk.standard_filters(false).sort_by_file_name(Ord::cmp).build().flatten();
-        paths.map(ignore::DirEntry::into_path).filter(|path| path.is_file()).collect()
+        files_under(self.root())
+    }
+
+    /// The output of a `git` command, run in this folder, that must succeed.
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let settings = ["user.name=test", "user.email=test@example.com", "commit.gpgsign=false"];
+        let mut git = Command::new("git");
+        git.current_dir(self.root()).args(settings.iter().flat_map(|setting| ["-c", setting]));
+        let output = git.args(arguments).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 
     /// A client with this folder as the source `here`.
@@ -119,6 +127,13 @@ impl Tree {
         assert_eq!(output.status.code(), Some(1), "{arguments:?}");
         String::from_utf8(output.stderr).unwrap()
     }
+}
+
+/// Every file in `folder`, in order.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let mut walk = ignore::WalkBuilder::new(folder);
+    let paths = walk.standard_filters(false).sort_by_file_name(Ord::cmp).build().flatten();
+    paths.map(ignore::DirEntry::into_path).filter(|path| path.is_file()).collect()
 }
 
 pub async fn call(toolkit: &Toolkit, tool: &str, arguments: Value) -> ToolResult {

@@ -32,6 +32,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     let mut site = Site::build(&session, progress::bar("Packing")).await?;
     if site.skills().next().is_none() {
         site.warnings().iter().for_each(output::warn);
+        output::point_to_other_folders(&session);
         let message = "there are no skills to publish; check --source";
         return Err(Error::new(ErrorCode::SkillNotFound, message));
     }

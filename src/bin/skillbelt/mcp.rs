@@ -36,6 +36,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     output::warn_of_skills(first.session().catalog().warnings());
     if first.system_prompt().is_empty() {
         output::note("No skills. A host may start this in any folder: give a full path.");
+        output::point_to_other_folders(first.session());
     }
     drop(first);
 

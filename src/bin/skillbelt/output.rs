@@ -138,6 +138,19 @@ pub fn warn(warning: &Diagnostic) {
 /// Warns of what went wrong with the sources themselves, but not with single skills.
 pub fn warn_of_sources(session: &Session) {
     session.source_warnings().iter().for_each(warn);
+    point_to_other_folders(session);
+}
+
+/// With no skills, names the folders here in which coding agents keep theirs.
+pub fn point_to_other_folders(session: &Session) {
+    if session.catalog().entries().next().is_some() {
+        return;
+    }
+    for folder in [".agents/skills", ".claude/skills"] {
+        if std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+            note(format_args!("There is a {folder} here; to use it, add --source {folder}"));
+        }
+    }
 }
 
 pub fn warn_of_catalog(session: &Session) {

@@ -25,6 +25,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     let warnings = findings.len() - errors;
     let is_valid = errors == 0 && !(args.strict && (warnings > 0 || checked == 0));
 
+    output::point_to_other_folders(&session);
     output::set_verdict(is_valid);
     let summary = format!(
         "{}: {}, {}",

@@ -3,8 +3,8 @@
 mod loose;
 mod picked;
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as Slot;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::io::Read;
 use std::ops::Bound;
@@ -21,7 +21,7 @@ use crate::catalog::Entry;
 use crate::error::{Diagnostic, Error, ErrorCode, Result, Severity};
 use crate::skill::{
     Digest, File, Files, Limits, MANIFEST, Manifest, Quota, ResourcePath, SkillName, archive,
-    check_layout, is_manifest, links, too_large,
+    check_layout, is_manifest, links, review, standing, too_large,
 };
 use crate::source::{Folder, Query, Source};
 use crate::sync::blocking;
@@ -69,10 +69,8 @@ impl Upload {
             let is_bare = archive::Format::of(&bytes) == archive::Format::Markdown;
             let files = archive::unpack_all(bytes, &limits).map_err(|error| error.at(&label))?;
             if !is_bare {
-                let files = loose::gather(files.into_iter().collect());
-                return files
-                    .and_then(|files| Self::tree(&files, &format!("{label}/")))
-                    .map_err(|e| e.at(label));
+                let upload = Self::tree(files.into_iter().collect(), &format!("{label}/"));
+                return upload.map_err(|error| error.at(label));
             }
             let mut parts = label.rsplit(['/', '\\']);
             let folder = parts.next().filter(|name| is_manifest(name)).and(parts.next());
@@ -82,7 +80,7 @@ impl Upload {
     }
 
     /// Files by their relative paths, laid out as one skill or as a folder of skills. As in a
-    /// folder, private files and those that a `.skillignore` names are left out.
+    /// folder, private files and those that a `.skillignore` or `.gitignore` names are left out.
     pub async fn files(
         files: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Bytes>)>,
     ) -> Result<Self> {
@@ -90,7 +88,7 @@ impl Upload {
             Ok((ResourcePath::parse(AsRef::as_ref(&path))?, File::new(bytes, false)))
         };
         let files = files.into_iter().map(parse).collect::<Result<_>>()?;
-        blocking(move || Self::tree(&loose::gather(files)?, "")).await
+        blocking(move || Self::tree(files, "")).await
     }
 
     /// One skill of exactly these files, under the rules of [`Draft::write`]. Nothing is left out,
@@ -206,6 +204,11 @@ impl Upload {
                 Ok((files, omissions)) => {
                     let name = home.file_name().map(|name| name.to_string_lossy());
                     let mut upload = Self::skill(&files, name.as_deref(), &file);
+                    // The folder knows its plugins and namesakes, and the files that it left out.
+                    if let Some((_, mut packed)) = upload.skills.pop_first() {
+                        packed.row.hidden |= entry.hidden;
+                        upload.skills.insert(entry.name, packed);
+                    }
                     upload.diagnostics.extend(omissions.into_iter().map(|d| beside(&file, d)));
                     upload
                 }
@@ -216,7 +219,8 @@ impl Upload {
     }
 
     /// Each SKILL.md makes a skill of its folder. Among namesakes, the shallowest wins.
-    fn tree(files: &Files, prefix: &str) -> Result<Self> {
+    fn tree(given: Vec<(ResourcePath, File)>, prefix: &str) -> Result<Self> {
+        let (files, diagnostics) = loose::gather(given)?;
         let manifests = files.keys().filter_map(|path| {
             let (folder, name) = path.as_str().rsplit_once('/').unwrap_or(("", path.as_str()));
             is_manifest(name).then_some((folder, path))
@@ -234,8 +238,18 @@ impl Upload {
             unpacked_bytes: limits.unpacked_bytes * 4,
             ..limits
         });
-        let mut upload = Self::default();
+        let mut upload = Self { diagnostics, ..Self::default() };
+        let folders: HashSet<_> = manifests.iter().map(|(folder, _)| *folder).collect();
         for (folder, manifest) in manifests {
+            let splits =
+                folder.rmatch_indices('/').map(|(at, _)| (&folder[..at], &folder[at + 1..]));
+            let outer = splits.chain([("", folder)]).find(|(outer, _)| folders.contains(outer));
+            if outer.is_some_and(|(_, inside)| standing::is_fixture(inside)) {
+                upload
+                    .diagnostics
+                    .push(standing::fixture_finding().in_file(format!("{prefix}{manifest}")));
+                continue;
+            }
             let mut own = Files::new();
             let start = ResourcePath::parse(folder).map_or(Bound::Unbounded, Bound::Included);
             let near = files.range((start, Bound::Unbounded));
@@ -257,8 +271,8 @@ impl Upload {
     /// `file` is what diagnostics call its SKILL.md.
     fn skill(files: &Files, folder: Option<&str>, file: &str) -> Self {
         let pack = || {
-            let text = &files.get(&ResourcePath::manifest()).ok_or_else(no_skill)?.bytes;
-            let manifest = Manifest::parse(text, folder)?;
+            files.get(&ResourcePath::manifest()).ok_or_else(no_skill)?;
+            let manifest = Manifest::among(files, folder)?;
             let unnamed = || ErrorCode::SkillInvalid.error("the frontmatter has no `name`");
             let name = manifest.name.ok_or_else(|| Diagnostic::from(unnamed()).at_line(1))?;
             let (content, artifact) = pack(files)?;
@@ -274,7 +288,8 @@ impl Upload {
                 withdrawn: None,
             };
             let paths = files.keys().cloned().collect();
-            let warnings = manifest.warnings.into_iter().chain(links::broken(files));
+            let warnings =
+                manifest.warnings.into_iter().chain(review(files)).chain(links::broken(files));
             Ok(Self {
                 skills: [(name, Packed { row, artifact, paths, file: file.to_owned() })].into(),
                 diagnostics: warnings.map(|warning| beside(file, warning)).collect(),

@@ -1,17 +1,17 @@
-//! The files of one skill's folder: only those inside it, and none that is private or ignored.
+//! The files of one skill's folder: none from outside its source, and none that is private or ignored.
 
 use std::fs::{self, DirEntry, Metadata};
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
-use super::entries::{Entries, manifest_target};
+use super::entries::{Entries, NOT_A_SKILL, manifest_target};
+use super::gitignore::{self, GitRules};
 use super::rules::Rules;
 use super::stamp::Stamp;
+use super::{Folder, disk};
 use crate::catalog::index;
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::skill::{
-    Digest, File, Files, IGNORE_FILE, Limits, Quota, ResourcePath, is_manifest, is_private,
-};
+use crate::skill::{Digest, File, Files, Limits, Quota, ResourcePath, is_manifest, is_private};
 
 pub(super) struct Contents {
     files: Vec<(ResourcePath, PathBuf, Metadata)>,
@@ -20,20 +20,41 @@ pub(super) struct Contents {
 }
 
 struct Walk<'a> {
-    root: &'a Path,
+    source: &'a Folder,
+    real_root: PathBuf,
     /// The skill's folder, from the root.
     location: &'a Path,
     contents: Contents,
     quota: Quota,
-    /// Where links may lead: the skill's folder and, if its SKILL.md is a link to another skill's,
-    /// that skill's folder.
+    /// Where links may lead besides the source: the skill's folder and, if its SKILL.md is a link to
+    /// another skill's, that skill's folder.
     homes: Vec<PathBuf>,
+    /// Its SKILL.md, in the first of those.
+    manifest: PathBuf,
     /// The folders being read, to notice a link that loops.
     ancestors: Vec<PathBuf>,
 }
 
+/// A folder being read.
+#[derive(Clone)]
+struct Place {
+    /// Its path in the skill: empty, or with a `/` at its end.
+    prefix: String,
+    rules: Rules,
+    git: GitRules,
+    /// Whether a link led here, so that its files have rules to meet where they really are too.
+    is_linked: bool,
+}
+
+enum Verdict {
+    Serve(ResourcePath, PathBuf, Metadata),
+    Ignore,
+    Omit(Diagnostic),
+}
+
 impl Contents {
-    pub(super) fn walk(root: &Path, location: &str, limits: &Limits) -> Result<Self> {
+    pub(super) fn walk(source: &Folder, location: &str, limits: &Limits) -> Result<Self> {
+        let root = &*source.root;
         // A location can come from a snapshot, so it is no more trusted than any other path.
         let location = Path::new(if location == "." { "" } else { location });
         if !location.components().all(|part| matches!(part, Component::Normal(_))) {
@@ -42,36 +63,32 @@ impl Contents {
         let shown = root.join(location);
         let gone =
             || ErrorCode::SkillNotFound.error("the skill is no longer there").at(shown.display());
-        let home = shown.canonicalize().map_err(|_| gone())?;
+        let home = disk::follow(&shown)?.ok_or_else(gone)?;
         let mut top = Entries::of(&home).map_err(|error| Error::io(&shown, error))?;
-        let mut manifest = top.take_manifest().ok_or_else(gone)?.1.path();
+        let manifest = top.take_manifest().ok_or_else(gone)?.1.path();
         let real_root = root.canonicalize().map_err(|error| Error::io(root, error))?;
-        let mut rules = Rules::above(root, &real_root)?;
-        for folder in Vec::from_iter(location.ancestors().skip(1)).into_iter().rev() {
-            if root.join(folder).join(IGNORE_FILE).is_file() {
-                rules.read(root, folder)?;
-            }
-        }
+        let rules = Rules::above(root, &real_root)?.down_to(root, location)?;
 
-        let mut walk = Walk {
-            root,
-            location,
-            contents: Self { files: Vec::new(), omissions: Vec::new() },
-            quota: Quota::new(limits),
-            homes: vec![home.clone()],
-            ancestors: vec![home],
-        };
-        if manifest.is_symlink() {
-            manifest = manifest_target(&manifest, &real_root)
-                .map_err(|why| ErrorCode::SkillInvalid.error(why).at(manifest.display()))?;
-            if manifest.file_name().is_some_and(|name| is_manifest(&name.to_string_lossy())) {
-                walk.homes.extend(manifest.parent().map(Path::to_owned));
+        let mut homes = vec![home.clone()];
+        let (real, metadata) = if manifest.is_symlink() {
+            let refused = || ErrorCode::SkillInvalid.error(NOT_A_SKILL).at(manifest.display());
+            let (real, metadata) = manifest_target(&manifest, &real_root)?.ok_or_else(refused)?;
+            if real.file_name().is_some_and(|name| is_manifest(&name.to_string_lossy())) {
+                homes.extend(real.parent().map(Path::to_owned));
             }
-        }
-        let metadata = fs::metadata(&manifest).ok().filter(Metadata::is_file).ok_or_else(gone)?;
-        walk.quota.admit(metadata.len())?;
-        walk.contents.files.push((ResourcePath::manifest(), manifest, metadata));
-        walk.visit("", top, rules).map_err(|error| error.at(shown.display()))?;
+            (real, metadata)
+        } else {
+            (manifest.clone(), disk::file(&manifest)?.ok_or_else(gone)?)
+        };
+        let mut quota = Quota::new(limits);
+        quota.admit(metadata.len())?;
+        let files = vec![(ResourcePath::manifest(), real, metadata)];
+        let (contents, ancestors) = (Self { files, omissions: Vec::new() }, vec![home.clone()]);
+        let mut walk =
+            Walk { source, real_root, location, contents, quota, homes, manifest, ancestors };
+        let git = walk.git_rules(&home)?;
+        let place = Place { prefix: String::new(), rules, git, is_linked: false };
+        walk.visit(place, top).map_err(|error| error.at(shown.display()))?;
         Ok(walk.contents)
     }
 
@@ -80,6 +97,7 @@ impl Contents {
         for (path, _, metadata) in &self.files {
             parts.extend([path.as_str().into(), Stamp::of(metadata)?.to_bytes()]);
         }
+        parts.extend(self.omissions.iter().map(|omission| omission.to_string().into()));
         Some(Digest::of_parts(parts))
     }
 
@@ -100,31 +118,34 @@ impl Contents {
 }
 
 impl Walk<'_> {
-    fn visit(&mut self, prefix: &str, entries: Entries, mut rules: Rules) -> Result<()> {
+    fn visit(&mut self, mut place: Place, entries: Entries) -> Result<()> {
         if entries.has_rules {
-            rules.read(self.root, &self.location.join(prefix))?;
+            place.rules.read(&self.source.root, &self.location.join(&place.prefix))?;
         }
         for (name, entry) in entries.children {
-            let shown = format!("{prefix}{name}");
-            match self.resolve(&shown, &entry, &rules) {
-                Ok(None) => {}
-                Ok(Some((_, real, metadata))) if metadata.is_dir() => {
-                    // Links between folders can multiply without adding a file.
-                    if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
-                        self.quota.admit(0)?;
-                    }
+            let shown = format!("{}{name}", place.prefix);
+            match self.judge(&shown, &entry, &place)? {
+                Verdict::Ignore => {}
+                Verdict::Serve(_, real, metadata) if metadata.is_dir() => {
+                    let mut below = Place { prefix: format!("{shown}/"), ..place.clone() };
                     let entries = Entries::of(&real).map_err(|error| Error::io(&real, error))?;
+                    if real != entry.path() {
+                        // Links between folders can multiply without adding a file.
+                        self.quota.admit(0)?;
+                        (below.git, below.is_linked) = (self.git_rules(&real)?, true);
+                    } else if entries.has_git_rules && !self.source.is_commit {
+                        below.git.enter(&real)?;
+                    }
                     self.ancestors.push(real);
-                    self.visit(&format!("{shown}/"), entries, rules.clone())?;
+                    self.visit(below, entries)?;
                     self.ancestors.pop();
                 }
-                Ok(Some(file)) => {
-                    self.quota.admit(file.2.len())?;
-                    self.contents.files.push(file);
+                Verdict::Serve(path, real, metadata) => {
+                    self.quota.admit(metadata.len())?;
+                    self.contents.files.push((path, real, metadata));
                 }
-                Err(why) => {
+                Verdict::Omit(warning) => {
                     self.quota.admit(0)?;
-                    let warning = Diagnostic::warning("file_omitted", format!("not served: {why}"));
                     self.contents.omissions.push(warning.in_file(shown.escape_debug()));
                 }
             }
@@ -132,50 +153,84 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// Gives `None` for an ignored file, and the reason for one that can't be served.
-    fn resolve(
-        &self,
-        shown: &str,
-        entry: &DirEntry,
-        rules: &Rules,
-    ) -> Result<Option<(ResourcePath, PathBuf, Metadata)>, String> {
-        let (mut real, mut metadata) = (entry.path(), entry.metadata().map_err(|e| e.to_string())?);
+    fn judge(&self, shown: &str, entry: &DirEntry, place: &Place) -> Result<Verdict> {
+        let omit = |why: &str| {
+            Ok(Verdict::Omit(Diagnostic::warning("file_omitted", format!("not served: {why}"))))
+        };
+        let mut real = entry.path();
+        let Some(mut metadata) = disk::reachable(&real, entry.metadata())? else {
+            return omit("it can't be read");
+        };
+        let verdict = place.rules.verdict(&self.location.join(shown), metadata.is_dir());
         // A site that was built here would hold the skill's earlier self.
         let is_site = (metadata.is_dir() && Path::new(shown).ends_with(index::FOLDER))
             || (real.ends_with(".nojekyll") && real.with_file_name(index::FOLDER).is_dir());
-        if is_site || self.is_ignored(rules, Path::new(shown), metadata.is_dir()) {
-            return Ok(None);
+        if is_site || verdict == Some(true) {
+            return Ok(Verdict::Ignore);
         }
-        if metadata.is_symlink() {
-            real = real.canonicalize().map_err(|_| "it is a link to nothing")?;
-            metadata = fs::metadata(&real).map_err(|error| error.to_string())?;
-            let inside = self.homes.iter().find_map(|home| real.strip_prefix(home).ok());
-            let inside = inside.ok_or("it is a link that leaves the skill")?;
-            // A Kubernetes volume links each file into a `..` folder, which is otherwise skipped.
-            let mut parts = inside.iter().map(|part| part.to_string_lossy());
-            if parts.any(|part| is_private(&part) && !part.starts_with(".."))
-                || self.is_ignored(rules, inside, metadata.is_dir())
-            {
-                return Err("it is a link to a private file".into());
-            }
+        let is_wanted =
+            verdict == Some(false) || (metadata.is_dir() && place.rules.has_exceptions());
+        if !is_wanted && place.git.ignore(&real, metadata.is_dir())? {
+            return Ok(Verdict::Omit(gitignore::finding()));
         }
-        if self.ancestors.contains(&real) {
-            return Err("it is a link to a folder that holds it".into());
+        let is_link = metadata.is_symlink();
+        if is_link {
+            let target = disk::follow(&real)?;
+            let Some(target) = target.filter(|target| self.inside(target).is_some()) else {
+                return omit("it is a link to nothing in the source");
+            };
+            metadata = fs::metadata(&target).map_err(|error| Error::io(&target, error))?;
+            real = target;
+        }
+        if self.ancestors.iter().any(|folder| folder.starts_with(&real)) {
+            return omit("it is a link to a folder that holds it");
+        }
+        if (is_link || place.is_linked) && self.is_private(&real, metadata.is_dir(), place)? {
+            return omit("it is a link to a private file");
         }
         if !metadata.is_file() && !metadata.is_dir() {
-            return Err("it is not a regular file".into());
+            return omit("it is not a regular file");
         }
-        let path = ResourcePath::parse(shown).map_err(|error| error.to_string())?;
-        // Under another name it could replace a file, or pass for one that isn't private.
-        if path.as_str() != shown || entry.file_name().to_str().is_none() {
-            return Err("its name has a backslash, or is not UTF-8".into());
+        match ResourcePath::parse(shown) {
+            Ok(path) if path.as_str() == shown && entry.file_name().to_str().is_some() => {
+                Ok(Verdict::Serve(path, real, metadata))
+            }
+            // Under another name it could replace a file, or pass for one that isn't private.
+            Ok(_) => omit("its name has a backslash, or is not UTF-8"),
+            Err(error) => omit(&error.to_string()),
         }
-        Ok(Some((path, real, metadata)))
     }
 
-    /// `path` is from the skill's folder.
-    fn is_ignored(&self, rules: &Rules, path: &Path, is_folder: bool) -> bool {
-        rules.ignore(&self.location.join(path), is_folder)
+    /// The folder that `real` is in, as a path from the root, and the rest of it, if a link may lead there.
+    fn inside<'p>(&self, real: &'p Path) -> Option<(&Path, &'p Path)> {
+        let in_home = self.homes.iter().find_map(|home| real.strip_prefix(home).ok());
+        let in_source = || Some((Path::new(""), real.strip_prefix(&self.real_root).ok()?));
+        in_home.map(|rest| (self.location, rest)).or_else(in_source)
+    }
+
+    /// Whether what a link leads to is held back where it really is.
+    fn is_private(&self, real: &Path, is_folder: bool, place: &Place) -> Result<bool> {
+        let (Some((start, rest)), Some(folder)) = (self.inside(real), real.parent()) else {
+            return Ok(true);
+        };
+        // A Kubernetes volume links each file into a `..` folder, which is otherwise skipped.
+        let mut parts = rest.iter().map(|part| part.to_string_lossy());
+        if parts.any(|part| is_private(&part) && !part.starts_with("..")) {
+            return Ok(true);
+        }
+        let path = start.join(rest);
+        match place.rules.down_to(&self.source.root, &path)?.verdict(&path, is_folder) {
+            Some(is_ignored) => Ok(is_ignored),
+            None => self.git_rules(folder)?.ignore(real, is_folder),
+        }
+    }
+
+    /// A skill that git ignores whole is served whole.
+    fn git_rules(&self, folder: &Path) -> Result<GitRules> {
+        match self.source.is_commit {
+            true => Ok(GitRules::default()),
+            false => GitRules::at(folder)?.sparing(&self.manifest),
+        }
     }
 }
 

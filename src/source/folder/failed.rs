@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use super::precedence;
+use super::namesakes::precedence;
 use crate::catalog::{Entry, Failed};
 use crate::error::{Diagnostic, Severity};
 use crate::skill::{Manifest, SkillName, is_manifest};

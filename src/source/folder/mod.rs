@@ -2,35 +2,40 @@
 
 mod contents;
 mod discover;
+pub(super) mod disk;
 mod entries;
 mod failed;
+pub(crate) mod gitignore;
+mod namesakes;
 mod rules;
 mod stamp;
 
 use std::collections::HashMap;
-use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use contents::Contents;
-use discover::Found;
+use discover::{Found, Setting};
+use namesakes::precedence;
 use stamp::Stamp;
 
 use super::{Artifact, Listing, Query, Source, describe};
 use crate::catalog::{Entry, Inventory, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::skill::{Digest, Limits, Manifest, SkillName, archive, is_manifest};
+use crate::skill::{Digest, Limits, Manifest, archive, is_manifest, standing};
 use crate::sync::{blocking, lock};
 
 /// A folder that holds skills at any depth down to 16, or that is one skill itself.
 ///
-/// Links to skills are followed. A link inside a skill is served only if it stays inside.
+/// Links to skills are followed. A link inside a skill is served only if it stays in this folder.
+/// What git ignores is left out.
 #[derive(Clone, Debug)]
 pub struct Folder {
     root: Arc<Path>,
     optional: bool,
+    /// Whether git tracks all that is in it, whatever its rules say.
+    is_commit: bool,
     last: Arc<Mutex<Scan>>,
 }
 
@@ -38,13 +43,14 @@ pub struct Folder {
 #[derive(Debug, Default)]
 struct Scan {
     revision: u64,
-    skills: HashMap<String, Parsed>,
+    skills: HashMap<String, Arc<Parsed>>,
     warnings: Vec<Diagnostic>,
 }
 
 #[derive(Debug)]
 struct Parsed {
     stamp: Option<Stamp>,
+    setting: Setting,
     /// `None` if the skill can't be loaded.
     entry: Option<Entry>,
     warnings: Vec<Diagnostic>,
@@ -58,7 +64,7 @@ impl Folder {
             path.pop();
         }
         let root = if path.as_os_str().is_empty() { Path::new(".") } else { &path };
-        Self { root: root.into(), optional: false, last: Arc::default() }
+        Self { root: root.into(), optional: false, is_commit: false, last: Arc::default() }
     }
 
     /// Treats a folder that doesn't exist as empty, instead of as a mistake.
@@ -66,20 +72,32 @@ impl Folder {
         Self { optional: true, ..self }
     }
 
+    /// The files of a commit.
+    pub(super) fn of_commit(path: PathBuf) -> Self {
+        Self { is_commit: true, ..Self::new(path) }
+    }
+
     fn scan(&self, known: Option<&str>) -> Result<Listing> {
         let mut last = lock(&self.last);
-        let (found, warnings) = match discover::skills(&self.root) {
-            Err(_) if self.optional && !self.root.exists() => Default::default(),
+        let (found, warnings) = match discover::skills(self) {
+            Err(_) if self.optional && matches!(self.root.try_exists(), Ok(false)) => {
+                Default::default()
+            }
             outcome => outcome?,
         };
 
         let mut changed = found.len() != last.skills.len() || warnings != last.warnings;
         let mut skills = HashMap::with_capacity(found.len());
         for skill in &found {
-            let parsed = match last.skills.remove(&skill.location) {
-                Some(old) if old.stamp.is_some() && old.stamp == skill.stamp => old,
+            let parsed = match last.skills.get(&skill.location) {
+                Some(old)
+                    if old.stamp.is_some()
+                        && (old.stamp, &old.setting) == (skill.stamp, &skill.setting) =>
+                {
+                    old.clone()
+                }
                 old => {
-                    let new = self.parse(skill);
+                    let new = Arc::new(parse(skill)?);
                     changed |=
                         old.is_none_or(|o| o.entry != new.entry || o.warnings != new.warnings);
                     new
@@ -97,31 +115,11 @@ impl Folder {
         let mut entries: Vec<_> = parsed().filter_map(|skill| skill.entry.clone()).collect();
         entries.sort_by_cached_key(|entry| precedence(&entry.name, &entry.release.location));
         let warnings = last.warnings.iter().chain(parsed().flat_map(|skill| &skill.warnings));
-        let warnings: Vec<_> = warnings.cloned().collect();
+        let warnings: Vec<_> =
+            warnings.cloned().chain(namesakes::distinguish(&mut entries)).collect();
         let failed = failed::among(&warnings, &entries, &self.root);
         let inventory = Inventory { entries, warnings, failed, ..Inventory::default() };
         Ok(Listing { inventory: Some(inventory), ..Listing::unchanged(revision) })
-    }
-
-    fn parse(&self, skill: &Found) -> Parsed {
-        let file = skill.shown.display().to_string();
-        let outcome = (|| {
-            let mut bytes = Vec::with_capacity(skill.size.min(Manifest::MAX_BYTES) as usize + 1);
-            fs::File::open(&skill.shown)
-                .and_then(|file| file.take(Manifest::MAX_BYTES + 1).read_to_end(&mut bytes))
-                .map_err(|error| ErrorCode::Io.error(error))?;
-            let (entry, warnings) = describe(&bytes, &skill.location, Some(&skill.folder))?;
-            Ok((Some(Entry { file: Some(file.clone()), ..entry }), warnings))
-        })();
-        let (entry, mut warnings) = outcome.unwrap_or_else(|problem| (None, vec![problem]));
-        if !skill.shown.ends_with(crate::skill::MANIFEST) {
-            warnings
-                .push(Diagnostic::warning("manifest_case", "the file should be named SKILL.md"));
-        }
-        // A failure to read may pass without the file changing.
-        let was_read = warnings.iter().all(|warning| warning.code != ErrorCode::Io.as_str());
-        let warnings = warnings.into_iter().map(|warning| warning.in_file(&file)).collect();
-        Parsed { stamp: skill.stamp.filter(|_| was_read), entry, warnings }
     }
 
     /// Runs `read` on the list of a skill's files, off the async threads.
@@ -131,18 +129,43 @@ impl Folder {
         limits: &Limits,
         read: fn(Contents) -> Result<T>,
     ) -> Result<T> {
-        let (root, location, limits) = (self.root.clone(), release.location.clone(), *limits);
-        blocking(move || read(Contents::walk(&root, &location, &limits)?)).await
+        let (folder, location, limits) = (self.clone(), release.location.clone(), *limits);
+        blocking(move || read(Contents::walk(&folder, &location, &limits)?)).await
     }
 }
 
-/// Among namesakes, the original beats the copies that repositories keep for other tools, in other
-/// languages and as templates.
-fn precedence(name: &SkillName, location: &str) -> (bool, bool, usize) {
-    let mut parts = location.split('/');
-    let depth = parts.clone().count();
-    let in_dot_folder = parts.clone().any(|part| part.starts_with('.') && part != ".");
-    (in_dot_folder, parts.next_back().is_none_or(|last| last != "." && *name != last), depth)
+/// Fails only for a fault that may pass, which mustn't look like a skill that is gone.
+fn parse(skill: &Found) -> Result<Parsed> {
+    let file = skill.shown.display().to_string();
+    let (outcome, stamp) = match disk::read(&skill.shown, Manifest::MAX_BYTES + 1) {
+        Ok(bytes) => (entry(skill, &bytes), skill.stamp),
+        Err(error) if disk::is_lasting(&error) => (Err(ErrorCode::Io.error(error).into()), None),
+        Err(error) => return Err(Error::io(&skill.shown, error)),
+    };
+    let (entry, mut warnings) = match outcome {
+        Ok((entry, warnings)) => (Some(entry), warnings),
+        Err(problem) => (None, vec![problem]),
+    };
+    if !skill.shown.ends_with(crate::skill::MANIFEST) {
+        warnings.push(Diagnostic::warning("manifest_case", "the file should be named SKILL.md"));
+    }
+    if entry.as_ref().is_some_and(|entry| !entry.hidden) {
+        warnings.extend(standing::retirement_by_place(&skill.location));
+    }
+    let warnings = warnings.into_iter().map(|warning| warning.in_file(&file)).collect();
+    Ok(Parsed { stamp, setting: skill.setting.clone(), entry, warnings })
+}
+
+fn entry(skill: &Found, bytes: &[u8]) -> Result<(Entry, Vec<Diagnostic>), Diagnostic> {
+    let (entry, warnings) = describe(bytes, &skill.location, Some(&skill.folder))?;
+    let entry = Entry {
+        hidden: entry.hidden || skill.setting.hidden,
+        plugin: skill.setting.plugin.clone(),
+        is_on_disk: true,
+        file: Some(skill.shown.display().to_string()),
+        ..entry
+    };
+    Ok((entry, warnings))
 }
 
 #[async_trait]

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use ignore::gitignore::Gitignore;
 
-use crate::error::{Error, Result};
+use super::disk;
+use crate::error::{Error, ErrorCode, Result};
 use crate::skill::{IGNORE_FILE, ignore_rules, ignore_verdict};
 
 /// The files that apply in one folder.
@@ -27,8 +28,8 @@ impl Rules {
         for root in typed.as_deref().into_iter().chain([real_root]) {
             let below_top = root.ancestors().take_while(|folder| !folder.join(".git").exists());
             for folder in below_top.filter_map(Path::parent) {
-                if folder.join(IGNORE_FILE).is_file() {
-                    above.push((root.strip_prefix(folder).unwrap_or(root).into(), read(folder)?));
+                if let Some(rules) = read(folder)? {
+                    above.push((root.strip_prefix(folder).unwrap_or(root).into(), rules));
                 }
             }
         }
@@ -37,12 +38,34 @@ impl Rules {
 
     /// Adds the file in `folder`, which is a path from `root`.
     pub(super) fn read(&mut self, root: &Path, folder: &Path) -> Result<()> {
-        self.within.push(Arc::new((folder.to_owned(), read(&root.join(folder))?)));
+        let rules = read(&root.join(folder))?;
+        self.within.extend(rules.map(|rules| Arc::new((folder.to_owned(), rules))));
         Ok(())
     }
 
-    /// `path` is from the root. Someone named the root, so no rule above it hides it whole.
+    /// These, with the files on the way from the root to `path` in place of those below the root.
+    pub(super) fn down_to(&self, root: &Path, path: &Path) -> Result<Self> {
+        let mut rules = Self { within: Vec::new(), above: self.above.clone() };
+        for folder in Vec::from_iter(path.ancestors().skip(1)).into_iter().rev() {
+            rules.read(root, folder)?;
+        }
+        Ok(rules)
+    }
+
+    /// Whether any `!` rule could bring back something from a folder that git ignores.
+    pub(super) fn has_exceptions(&self) -> bool {
+        let mut all =
+            self.within.iter().map(|layer| &layer.1).chain(self.above.iter().map(|layer| &layer.1));
+        all.any(|rules| rules.num_whitelists() > 0)
+    }
+
     pub(super) fn ignore(&self, path: &Path, is_folder: bool) -> bool {
+        self.verdict(path, is_folder) == Some(true)
+    }
+
+    /// Whether `path`, from the root, is ignored or brought back. Someone named the root, so no rule
+    /// above it hides it whole.
+    pub(super) fn verdict(&self, path: &Path, is_folder: bool) -> Option<bool> {
         let within = self.within.iter().rev().map(|layer| (&*layer.0, &layer.1));
         let above = |(root, rules): &(PathBuf, Gitignore)| {
             let parts = path.ancestors().filter(|part| !part.as_os_str().is_empty());
@@ -51,12 +74,18 @@ impl Rules {
             verdicts.find(|verdict| !verdict.is_none()).map(|verdict| verdict.is_ignore())
         };
         let verdict = ignore_verdict(within, path, is_folder);
-        verdict.or_else(|| self.above.iter().find_map(above)) == Some(true)
+        verdict.or_else(|| self.above.iter().find_map(above))
     }
 }
 
-fn read(folder: &Path) -> Result<Gitignore> {
+fn read(folder: &Path) -> Result<Option<Gitignore>> {
     let file = folder.join(IGNORE_FILE);
-    let bytes = std::fs::read(&file).map_err(|error| Error::io(&file, error))?;
-    ignore_rules(&bytes).map_err(|error| error.at(file.display()))
+    if disk::file(&file)?.is_none() {
+        return Ok(None);
+    }
+    let bytes = std::fs::read(&file).map_err(|error| match disk::is_lasting(&error) {
+        true => ErrorCode::ConfigurationInvalid.error(error).at(file.display()),
+        false => Error::io(&file, error),
+    })?;
+    ignore_rules(&bytes).map(Some).map_err(|error| error.at(file.display()))
 }

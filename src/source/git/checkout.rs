@@ -9,6 +9,7 @@ use super::command::Scratch;
 use crate::catalog::{Entry, Failed, Inventory, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::{Digest, Limits, too_large};
+use crate::source::folder::disk;
 use crate::source::{Folder, Query, Source};
 use crate::sync::blocking;
 
@@ -37,22 +38,21 @@ impl Checkout {
 
         let tree = scratch.path().join(name);
         let root = tree.join(subfolder);
-        let removed = blocking({
-            let tree = tree.clone();
-            move || remove_escaping_links(&tree).map_err(|error| Error::io(&tree, error))
-        });
+        blocking(move || break_escaping_links(&tree)).await?;
         let mut checkout =
             Self { commit, inventory: Inventory::default(), artifacts: HashMap::new() };
-        checkout.inventory.warnings = removed.await?;
         if !root.is_dir() {
             let message = format!("commit {} has no folder `{subfolder}`", checkout.commit);
             return Err(ErrorCode::ConfigurationInvalid.error(message));
         }
-        checkout.pack(&Folder::new(root), limits).await?;
+        checkout.pack(&Folder::of_commit(root), limits).await?;
 
         // Diagnostics name files by their place in the repository.
         let shown = format!("{}{}", scratch.path().display(), std::path::MAIN_SEPARATOR);
-        let Inventory { warnings, failed, .. } = &mut checkout.inventory;
+        let Inventory { entries, warnings, failed, .. } = &mut checkout.inventory;
+        for file in entries.iter_mut().filter_map(|entry| entry.file.as_mut()) {
+            *file = file.replace(&shown, "");
+        }
         for warning in warnings.iter_mut().chain(failed.iter_mut().map(|failed| &mut failed.why)) {
             warning.file = warning.file.take().map(|file| file.replace(&shown, ""));
             warning.message = warning.message.replace(&shown, "");
@@ -70,6 +70,8 @@ impl Checkout {
         for entry in entries {
             let artifact = match folder.fetch(&entry.release, &limits).await {
                 Ok(artifact) => artifact,
+                // The catalog is kept for as long as the commit is, so it must be whole.
+                Err(error) if error.code() == ErrorCode::Io => return Err(error),
                 Err(error) => {
                     let why = Diagnostic { file: entry.file, ..error.into() };
                     self.inventory.warnings.push(why.clone());
@@ -95,24 +97,27 @@ impl Checkout {
             let location = format!("{}\n{}", entry.release.location, self.commit);
             let release = Release { digest: Some(digest), location, ..entry.release };
             // A catalog out of the cache has no bodies, and must rank and plan like this one.
-            self.inventory.entries.push(Entry { release, file: None, body: None, ..entry });
+            self.inventory.entries.push(Entry { release, is_on_disk: false, body: None, ..entry });
         }
         Ok(())
     }
 }
 
 /// A folder source follows links to skills, but a repository's must not reach this machine's files.
-fn remove_escaping_links(tree: &Path) -> std::io::Result<Vec<Diagnostic>> {
-    std::fs::create_dir_all(tree)?;
-    let (inside, mut removed) = (tree.canonicalize()?, Vec::new());
-    let mut walk = ignore::WalkBuilder::new(tree);
-    let entries = walk.standard_filters(false).sort_by_file_name(Ord::cmp).build().flatten();
-    for link in entries.filter(ignore::DirEntry::path_is_symlink) {
-        if !link.path().canonicalize().is_ok_and(|target| target.starts_with(&inside)) {
-            let why = "not served: it is a link to nothing in the repository";
-            removed.push(Diagnostic::warning("file_omitted", why).in_file(link.path().display()));
-            std::fs::remove_file(link.path())?;
+/// Such a link is made to lead nowhere, and is then reported as in any folder.
+fn break_escaping_links(tree: &Path) -> Result<()> {
+    let failed = |error| Error::io(tree, error);
+    std::fs::create_dir_all(tree).map_err(failed)?;
+    let inside = tree.canonicalize().map_err(failed)?;
+    for entry in ignore::WalkBuilder::new(tree).standard_filters(false).build() {
+        let entry = entry.map_err(|error| ErrorCode::Io.error(error))?;
+        let link = entry.path();
+        if entry.path_is_symlink() && !disk::follow(link)?.is_some_and(|to| to.starts_with(&inside))
+        {
+            std::fs::remove_file(link).map_err(failed)?;
+            #[cfg(unix)]
+            std::os::unix::fs::symlink(entry.file_name(), link).map_err(failed)?;
         }
     }
-    Ok(removed)
+    Ok(())
 }

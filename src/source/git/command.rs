@@ -69,6 +69,9 @@ impl<'a> Scratch<'a> {
             .stdin(Stdio::null())
             .kill_on_drop(true);
         let output = command.output().await.map_err(|error| {
+            if error.kind() != std::io::ErrorKind::NotFound {
+                return Error::io(Path::new("git"), error);
+            }
             let message = format!("a git source needs the `git` command, 2.31 or later: {error}");
             ErrorCode::ConfigurationInvalid.error(message)
         })?;

@@ -103,7 +103,8 @@ impl Git {
         limits: Limits,
     ) -> Result<Checkout> {
         let last_word = self.url.trim_end_matches('/').rsplit(['/', '\\', ':', '@']).next();
-        let name = last_word.and_then(|word| SkillName::normalise(word.trim_end_matches(".git")));
+        let name =
+            last_word.and_then(|word| SkillName::transliterate(word.trim_end_matches(".git")));
         let name = name.as_ref().map_or("repository", SkillName::as_str);
         Checkout::fetch(scratch, wanted, (name, &self.subfolder), limits).await
     }
@@ -133,7 +134,8 @@ impl Source for Git {
 
     fn identity(&self) -> Digest {
         let max_age = format!("{:?}", self.max_age);
-        Digest::of_parts(["git", &self.url, &self.reference, &self.subfolder, &max_age])
+        // The number rises when a commit comes to be read differently, so that no cache has it the old way.
+        Digest::of_parts(["git 2", &self.url, &self.reference, &self.subfolder, &max_age])
     }
 
     fn has_scopes(&self) -> bool {

@@ -41,13 +41,16 @@ async fn pages_are_within_the_cap_and_join_to_the_whole_file() {
 #[tokio::test]
 async fn an_offset_is_taken_as_models_write_it() {
     let tree = Tree::new();
-    let toolkit =
-        tree.skill("a", "Read.").file("a/f", "0123456789").toolkit(Policy::new()).await.unwrap();
+    tree.skill("a", "Read.").file("a/f", "0123456789");
+    let toolkit = tree.toolkit(Policy::new().page_tokens(1)).await.unwrap();
     for (offset, text) in
-        [(json!(7), "789"), (json!(7.0), "789"), (json!("7"), "789"), (json!(null), "0123456789")]
+        [(json!(7), "789"), (json!(7.0), "789"), (json!("7"), "789"), (json!(null), "0")]
     {
         let arguments = json!({ "skill": "a", "path": "./f", "offset": offset });
-        assert_eq!(call(&toolkit, "read_resource", arguments).await.text, text);
+        assert_eq!(
+            call(&toolkit, "read_resource", arguments).await.text.lines().next(),
+            Some(text)
+        );
     }
 }
 

@@ -22,11 +22,11 @@ async fn each_mistake_is_answered_with_the_real_names() {
         (loading, json!({ "name": "refunds" }), "The nearest names are: refund-policy, tone"),
         (loading, json!({ "name": "x".repeat(100_000) }), "The nearest names are: "),
         (loading, json!({}), "missing field `name`"),
-        (loading, json!({ "skill": "tone" }), "unknown field `skill`, expected `name`"),
+        (loading, json!({ "id": "tone" }), "unknown field `id`, expected"),
         (loading, json!({ "name": 3 }), r#""required":["name"]"#),
         (loading, json!("{\"name\": "), "expected a JSON object"),
         (reading, json!({ "skill": "tones", "path": "a" }), "The nearest names are: tone"),
-        (reading, file("cases.md"), "Its nearest paths are:\nreferences/cases.md"),
+        (reading, file("case.md"), "Its nearest paths are:\nreferences/cases.md"),
         (reading, file("../outside.txt"), "references/cases.md"),
         (reading, file(&outside), "references/cases.md"),
         (
@@ -34,7 +34,6 @@ async fn each_mistake_is_answered_with_the_real_names() {
             json!({ "skill": "tone", "path": ".env" }),
             "has no files besides its instructions",
         ),
-        (reading, at(json!(1)), "Pass the next_offset of the page before"),
         (reading, at(json!(2)), "Pass the next_offset of the page before"),
         (reading, at(json!(-1)), "`offset` must be a whole number"),
     ] {

@@ -217,7 +217,7 @@ fn a_model_that_makes_up_a_tool_is_told_the_real_ones() {
     let url = serve(|_, body, socket| {
         let content = match body["messages"][2]["content"][0]["content"].as_str() {
             Some(result) => json!({"type": "text", "text": result}),
-            None => json!({"type": "tool_use", "id": "1", "name": "refunds", "input": {}}),
+            None => json!({"type": "tool_use", "id": "1", "name": "get_refund", "input": {}}),
         };
         write!(socket, "{OK}{}", json!({"content": [content], "stop_reason": "end_turn"}))
     });

@@ -1,6 +1,5 @@
 //! Skills in git repositories, through the real `git`.
 
-use std::process::Command;
 use std::time::Duration;
 
 use skillbelt::cache::Disk;
@@ -21,12 +20,7 @@ impl Repository {
     }
 
     fn git(&self, arguments: &[&str]) -> String {
-        let settings = ["user.name=test", "user.email=test@example.com", "commit.gpgsign=false"];
-        let mut git = Command::new("git");
-        git.current_dir(self.0.root()).args(settings.iter().flat_map(|setting| ["-c", setting]));
-        let output = git.args(arguments).output().unwrap();
-        assert!(output.status.success(), "{output:?}");
-        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+        self.0.git(arguments)
     }
 
     /// Gives the commit.
@@ -144,7 +138,9 @@ async fn a_link_cannot_reach_this_machines_files() {
     repository.commit("howdy", "Two.");
     let session = open(&repository.client("")).await;
     assert_eq!(names(&session), ["howdy"]);
-    assert_eq!(session.warnings().filter(|warning| warning.code == "file_omitted").count(), 2);
+    assert_eq!(Vec::from_iter(session.warnings().map(|warning| &warning.code)), ["link_dangling"]);
+    let shared = session.activate("howdy").await.unwrap();
+    assert_eq!(shared.read("notes.md").unwrap(), "Outside the skill.");
 }
 
 #[test]

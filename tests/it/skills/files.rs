@@ -42,23 +42,24 @@ async fn a_skillignore_holds_back_files_at_its_level_and_below() {
 
 #[cfg(unix)]
 #[tokio::test]
-async fn a_link_is_served_only_if_it_stays_inside_and_the_rest_are_named() {
+async fn a_link_is_served_only_if_it_stays_in_the_source_and_the_rest_are_named() {
     use super::link;
-    let tree = Tree::new();
-    tree.skill("pdf", "").file("pdf/docs/a.md", "A.").file("pdf/.env", "S").file("secret", "S");
+    let (tree, outside) = (Tree::new(), Tree::new());
+    tree.skill("pdf", "").file("pdf/docs/a.md", "A.").file("pdf/.env", "S").file("shared.md", "B.");
     link(&tree, "pdf/alias.md", "docs/a.md");
     link(&tree, "pdf/more", "docs");
-    link(&tree, "pdf/x-absolute", tree.path("secret"));
+    link(&tree, "pdf/x-absolute", outside.file("secret", "S").path("secret"));
     link(&tree, "pdf/x-dangling", "nowhere");
     link(&tree, "pdf/x-loop", ".");
     link(&tree, "pdf/x-parent", "..");
     link(&tree, "pdf/x-private", ".env");
-    link(&tree, "pdf/x-relative", "../secret");
+    link(&tree, "pdf/x-relative", "../..");
+    link(&tree, "pdf/shared.md", "../shared.md");
     tree.file("pdf/x\\.netrc", "S");
     let _socket = std::os::unix::net::UnixListener::bind(tree.path("pdf/x-socket")).unwrap();
 
     let skill = pdf(&tree).await;
-    assert_eq!(paths(&skill), ["alias.md", "docs/a.md", "more/a.md"]);
+    assert_eq!(paths(&skill), ["alias.md", "docs/a.md", "more/a.md", "shared.md"]);
     assert_eq!(skill.read("alias.md").unwrap(), "A.");
     assert_eq!(skill.warnings().filter(|warning| warning.code == "file_omitted").count(), 8);
 }

@@ -168,7 +168,7 @@ async fn a_skill_that_cannot_load_is_named_with_its_reason_and_spares_the_others
         (&b"---\nname: pdf\nBody."[..], 1, "no closing `---`"),
         (b"---\nname: pdf\ndescription: Caf\xe9\n---\n", 3, "not UTF-8"),
         (b"---\nname: pdf\ndescription:\n---\n", 3, "and so is the body"),
-        (b"Body.\n\0", 2, "NUL byte"),
+        (b"B\0o\0d\0y\0", 1, "NUL byte"),
         (b"", 1, "and so is the body"),
     ] {
         let tree = Tree::new();

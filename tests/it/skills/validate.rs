@@ -15,7 +15,7 @@ fn violations_and_broken_links_are_given_once_each_in_order() {
     let tree = Tree::new();
     let text = "---\r\nname: PDF\r\ndescription: Forms.\r\nauthor: me\r\n---\r\n\
         [ok](docs/a%20b.md#top) [ok](docs/) [ok](https://example.com) [ok](#top) <me@example.com>\r\n\
-        `[code](no.md)`\r\n\r\n![gone](logo.png)\r\n[out](../tone/SKILL.md)\r\n";
+        `[code](no.md)`\r\n\r\n![gone](logo.png)\r\n[out](../README.md) [ok](../tone/SKILL.md) [ok](DOCS/a%20b)\r\n";
     tree.file("skills/pdf/SKILL.md", text).skill("skills/tone", "Fine.");
     tree.file("skills/pdf/docs/a b.md", "[up](../SKILL.md) [up](..) [root](docs/)\n[gone](c.md)");
     tree.skill("skills/pdf/inner", "[gone](x.md)");

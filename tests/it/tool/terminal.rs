@@ -80,5 +80,5 @@ fn control_characters_in_a_skill_do_not_reach_the_terminal() {
     let json = printed(tree.run(&["show", "noisy", "--json"]));
     assert!(!json.trim_end().contains(char::is_control));
     let read = ["call", "read_resource", r#"{"skill": "noisy", "path": "notes.md"}"#];
-    assert!(tree.json(&read)["text"].as_str().unwrap().contains(NOISE));
+    assert!(tree.json(&read)["text"].as_str().unwrap().contains("a]0;titleb[2Jc"));
 }
