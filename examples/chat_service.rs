@@ -48,9 +48,14 @@ impl Replica {
             Some(json) => {
                 let Row { mut request, skills: snapshot } = serde_json::from_str(&json)?;
                 let current = skills.toolkit(AGENT).await?;
-                // If the old skills can't be had, the transcript alone is enough to go on from.
-                let resumed = skills.toolkit(AGENT).resume(&snapshot).await;
-                let agent = model.middleware(resumed.unwrap_or_else(|_| current.clone()));
+                let agent = match skills.toolkit(AGENT).resume(&snapshot).await {
+                    Ok(resumed) => model.middleware(resumed),
+                    // `update` takes a conversation over from its transcript alone.
+                    Err(error) => {
+                        eprintln!("going on without the snapshot: {error}");
+                        model.middleware(current.clone())
+                    }
+                };
                 // This service follows edits. Without this line, a conversation keeps its versions.
                 agent.update(&mut request, current).await?;
                 model.api().add_user_text(&mut request, message)?;

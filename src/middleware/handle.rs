@@ -226,9 +226,14 @@ impl Middleware {
         Ok(planned)
     }
 
+    /// `None` if `toolkit` has that margin already, or the operator has settled it.
     async fn for_model(&self, toolkit: &Toolkit, request: &Value) -> Result<Option<Toolkit>> {
         let hints = &self.wire.hints;
-        toolkit.for_model(&hints.families, hints.model_name(request).unwrap_or_default()).await
+        let model = hints.model_name(request).unwrap_or_default();
+        match toolkit.offer.policy.for_request(&hints.families, model) {
+            Some(policy) => Box::pin(toolkit.replanned(policy)).await.map(Some),
+            None => Ok(None),
+        }
     }
 
     fn append(&self, request: &mut Value, text: &str) -> Result<()> {

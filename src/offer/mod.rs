@@ -20,7 +20,7 @@ use ranking::{Match, Ranking};
 
 use crate::delivery::{Leeway, MemberId, Policy, Selection};
 use crate::error::{ErrorCode, Result};
-use crate::session::{Session, Skill};
+use crate::session::Session;
 use crate::skill::Digest;
 use crate::suggest;
 use crate::sync::blocking;
@@ -78,7 +78,10 @@ impl Offer {
     }
 
     /// Whether the config allows a skill that was activated earlier, and may have been withdrawn.
-    pub(crate) fn allows(&self, skill: &Skill) -> bool {
-        self.session.is_on(skill.source()) && self.selection.allows(skill.entry())
+    pub(crate) fn allows(&self, Named { name, skill }: &Named) -> bool {
+        match self.selection.exactly(name) {
+            Some(id) if self.selection[id].entry.source() == skill.source() => true,
+            _ => self.session.is_on(skill.source()) && self.selection.allows(skill.entry()),
+        }
     }
 }

@@ -146,7 +146,7 @@ impl Toolkit {
         });
         let named = named.cloned();
         drop(conversation);
-        named.filter(|named| self.offer.allows(&named.skill))
+        named.filter(|named| self.offer.allows(named))
     }
 
     pub(super) async fn named_by_host(&self, name: &str) -> Result<Named> {

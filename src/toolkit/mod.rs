@@ -19,7 +19,6 @@ use crate::conversation::{Basis, Conversation, Opening};
 use crate::delivery::{Held, Kind, Layout, Leeway, Plan, Policy, Reader};
 use crate::error::{Diagnostic, Result};
 use crate::offer::{Hooks, Offer, Trigger};
-use crate::provider::ModelFamily;
 use crate::search::Results;
 use crate::session::{Client, Session, SessionBuilder, Skill};
 use crate::source::Folder;
@@ -91,23 +90,17 @@ impl Toolkit {
         Ok(Arc::new(Opening { layout, inlined, basis: Basis::Policy }))
     }
 
-    /// The same conversation within the margin of `model`, unless it is so already or the operator
-    /// has settled the margin. A prompt that was sent earlier stays as it is.
-    pub(crate) async fn for_model(
-        &self,
-        families: &[ModelFamily],
-        model: &str,
-    ) -> Result<Option<Self>> {
-        let Some(policy) = self.offer.policy.for_request(families, model) else { return Ok(None) };
-        let mut toolkit = Self { offer: Box::pin(self.offer.under(policy)).await?, ..self.clone() };
+    /// The same conversation under a policy with another margin. A prompt that was sent earlier
+    /// stays as it is.
+    pub(crate) async fn replanned(&self, policy: Policy) -> Result<Self> {
+        let mut toolkit = Self { offer: self.offer.under(policy).await?, ..self.clone() };
         if let Basis::Policy | Basis::Task(_) = &self.opening.basis {
-            toolkit.opening =
-                Box::pin(Self::open(&toolkit.offer, Some(&self.layout().held))).await?;
+            toolkit.opening = Self::open(&toolkit.offer, Some(&self.layout().held)).await?;
         }
         if let Basis::Task(task) = &self.opening.basis {
-            toolkit.opening = Box::pin(toolkit.for_task(task)).await?.opening;
+            toolkit.opening = toolkit.for_task(task).await?.opening;
         }
-        Ok(Some(toolkit))
+        Ok(toolkit)
     }
 
     /// A copy that goes its own way from here.

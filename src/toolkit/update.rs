@@ -107,6 +107,11 @@ impl Toolkit {
                 (Some(old), _) => old.skill.digest() == admitted.named.skill.digest(),
                 (None, body) => body.is_none_or(|body| body.text == new.text),
             };
+            // Anyone can type a frame, and that mustn't bring in a skill that only the host may.
+            if !is_same && old.is_none() && admitted.named.skill.is_hidden() {
+                found.update.withdraw(name);
+                continue;
+            }
             if !is_same {
                 found.released.push(name.clone());
             }
@@ -162,7 +167,7 @@ impl Toolkit {
         let (mut lost, mut bodies) = (Vec::new(), Vec::new());
         for named in loaded {
             let name = named.name.clone();
-            let admitted = match self.offer.allows(&named.skill) {
+            let admitted = match self.offer.allows(&named) {
                 true => self.offer.admit(named, Trigger::Restore).await.ok(),
                 false => None,
             };

@@ -7,6 +7,7 @@ mod conversations;
 mod delivery;
 mod fuzz;
 mod input;
+mod layers;
 mod library;
 #[cfg(feature = "mcp")]
 mod mcp;
