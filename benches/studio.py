@@ -52,7 +52,7 @@ def measure(link: str, names: list[str]) -> dict[str, str]:
             return bytes(response.read())
 
     def plan(run: int) -> bytes:
-        settings = json.loads(ask("agent?agent=a")) | {"names": None, "eager": [names[run]]}
+        settings = {"enabled": True, "sources": [], "eager": [names[run]], "search_only": []}
         return ask("plan", {"agent": "a", "settings": settings})
 
     def edit(path: str, run: int) -> bytes:

@@ -172,3 +172,30 @@ def test_globs_and_the_other_policy_keys_are_shown_and_kept(studio):
     save(page, "bot")
     lists = "names: ['*'], exclude: [b], pin: [a@^2], always_listed: [], eager: [c]"
     assert saved(studio) == f"{others}, {lists}"
+
+
+def test_a_withdrawn_skill_that_the_agent_goes_on_without_can_be_detached(studio):
+    page = open_agent(studio, "names: [a, b], eager: [b]")
+    studio.cli("remove", "b")
+    page.reload()
+    expect(page.locator(".chips a")).to_have_text(["a"])
+    press(page, "Detach b")
+    save(page, "bot")
+    assert saved(studio) == "names: [a], eager: []"
+
+
+def test_a_skill_made_eager_among_every_skill_joins_the_list_on_the_way_back(studio):
+    page = open_agent(studio, "names: [a@^2]")
+    scope(page, "Every skill in default")
+    chip(page, "c", "Eager").click()
+    scope(page, "Chosen skills")
+    save(page, "bot")
+    assert saved(studio) == "names: [a@^2, c], eager: [c]"
+
+
+def test_one_skill_can_leave_a_glob(studio):
+    page = open_agent(studio, "eager: ['?@^2']")
+    expect(chip(page, "b", "Eager")).to_have_attribute("aria-pressed", "true")
+    chip(page, "b", "Lazy").click()
+    save(page, "bot")
+    assert saved(studio) == "eager: [a@^2, c@^2], pin: [b@^2]"

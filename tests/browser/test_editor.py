@@ -112,6 +112,16 @@ def test_removing_a_file_with_unsaved_text_asks_first(studio):
     assert studio.files("notes") == {}
 
 
+def test_a_new_skill_that_the_folder_shadows_says_so(studio):
+    studio.skill("skills/my-skill")
+    page = studio.open("edit")
+    retype(page, "Write the instructions here.", "Mine.")
+    save(page, "my-skill")
+    sees(page, "get an earlier skill of that name")
+    follow(page, "Files (1)")
+    expect(page.locator("pre")).to_contain_text("Mine.")
+
+
 def test_a_saved_prerelease_is_not_shown_as_current(studio):
     studio.publish("notes", "Old.", version="1.0.0")
     page = studio.open(EDIT)

@@ -1,7 +1,7 @@
 //! In the default source, a skill of the folder wins over the library's skill of that name.
 
 use super::workspace::Workspace;
-use crate::{Diagnostic, Session, SkillName};
+use crate::{Session, SkillName};
 
 pub(super) struct Shadows<'a> {
     source: &'a str,
@@ -22,11 +22,6 @@ impl<'a> Shadows<'a> {
     pub(super) fn covers(&self, name: &SkillName) -> bool {
         let catalog = self.session.as_ref().map(Session::catalog);
         catalog.is_some_and(|catalog| catalog.local_file(name.as_str()).is_some())
-    }
-
-    pub(super) fn warning(&self, name: &SkillName) -> Option<Diagnostic> {
-        let message = format!("the skills folder has a `{name}` too, and agents get that one");
-        self.covers(name).then(|| Diagnostic::warning("skill_shadowed", message))
     }
 
     /// Where the library's skill of that name is found.

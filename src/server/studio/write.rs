@@ -11,7 +11,7 @@ use super::failure::Answer;
 use super::markdown;
 use super::shadow::Shadows;
 use super::workspace::Shared;
-use crate::library::{Draft, Library, Outcome, Published, Upload};
+use crate::library::{Draft, Library, Outcome, Upload};
 use crate::sync::blocking;
 use crate::{Digest, ErrorCode, Result};
 
@@ -59,32 +59,25 @@ impl Edit {
         Ok(draft)
     }
 
-    /// A new skill, whose name must be free: publishing would replace the one that has it.
-    async fn creation(&self, library: &Library) -> Result<Upload> {
+    /// A new skill, whose name must be free: publishing would replace the one that has it. It comes
+    /// with the library to publish it to, which holds that to be so.
+    async fn creation(&self, library: &Library) -> Result<(Upload, Library)> {
         let files =
             self.files.iter().filter_map(|(path, text)| Some((path.clone(), text.clone()?)));
         let upload = Upload::one(files.collect::<Vec<_>>()).await?;
-        match library.preview(&upload).await?.pop() {
-            Some(Published { outcome: Outcome::Updated, revision, .. }) => {
-                Err(ErrorCode::SkillInvalid.error(format_args!(
-                    "`{}` already has a skill `{}`; choose another name, or edit that one",
-                    self.source, revision.name
-                )))
-            }
-            _ => Ok(upload),
+        let name = upload.skills().next().map(|skill| skill.name);
+        let taken =
+            library.skills().await?.into_iter().find(|old| Some(&old.name) == name.as_ref());
+        // A save whose answer was lost is sent again, and finds its own files there.
+        if let Some(taken) = &taken
+            && library.preview(&upload).await?.iter().any(|it| it.outcome != Outcome::Unchanged)
+        {
+            return Err(ErrorCode::SkillInvalid.error(format_args!(
+                "`{}` already has a skill `{}`; choose another name, or edit that one",
+                self.source, taken.name
+            )));
         }
-    }
-
-    async fn create(&self, library: &Library) -> Result<Published> {
-        let upload = self.creation(library).await?;
-        // A save whose answer was lost is sent again, and finds its own skill there.
-        let earlier = library.preview(&upload).await?.pop();
-        if let Some(same) = earlier.filter(|earlier| earlier.outcome == Outcome::Unchanged) {
-            return Ok(same);
-        }
-        let free = upload.skills().map(|skill| (skill.name, None));
-        let published = library.expecting(free).publish(&upload).await?.pop();
-        published.ok_or_else(|| ErrorCode::SkillInvalid.error("there is no SKILL.md"))
+        Ok((upload, library.expecting(name.map(|name| (name, taken.map(|same| same.digest))))))
     }
 }
 
@@ -93,16 +86,9 @@ pub(super) async fn check(State(workspace): Shared, Json(edit): Json<Edit>) -> A
     let library = workspace.library(&edit.source).await?;
     let upload = match &edit.base {
         Some(base) => async { Upload::draft(&edit.draft(&library, base).await?).await }.await,
-        None => edit.creation(&library).await,
+        None => edit.creation(&library).await.map(|(upload, _)| upload),
     };
-    let mut findings = match &upload {
-        Ok(upload) => upload.diagnostics().to_vec(),
-        Err(error) => vec![error.clone().into()],
-    };
-    if let (None, Ok(upload)) = (&edit.base, &upload) {
-        let shadows = Shadows::of(&workspace, &edit.source).await;
-        findings.extend(upload.skills().filter_map(|skill| shadows.warning(&skill.name)));
-    }
+    let findings = upload.map_or_else(|error| vec![error.into()], |u| u.diagnostics().to_vec());
     let body = blocking(move || Ok(markdown::steps(&edit.preview))).await?;
     Ok(Json(json!({ "findings": workspace.findings(&findings), "body": body })))
 }
@@ -119,10 +105,15 @@ pub(super) async fn path(Json(new): Json<NewFile>) -> Answer {
 
 pub(super) async fn save(State(workspace): Shared, Json(edit): Json<Edit>) -> Answer {
     let library = workspace.library(&edit.source).await?;
-    let Published { revision, .. } = match &edit.base {
-        Some(base) => library.edit(&edit.draft(&library, base).await?).await?,
-        None => edit.create(&library).await?,
+    let published = match &edit.base {
+        Some(base) => Some(library.edit(&edit.draft(&library, base).await?).await?),
+        None => {
+            let (upload, library) = edit.creation(&library).await?;
+            library.publish(&upload).await?.pop()
+        }
     };
+    let nothing = || ErrorCode::SkillInvalid.error("there is no SKILL.md");
+    let revision = published.ok_or_else(nothing)?.revision;
     let address = Shadows::of(&workspace, &edit.source).await.address(&revision.name);
     let mut answer = workspace.written(&library);
     answer["revision"] = json!(revision);

@@ -18,10 +18,8 @@ export function isGlob(reference) {
 }
 
 /** Tests whether a reference names `member` itself. @param {Member} member */
-export function naming({ name, address }) {
-  const ids = [name, address].map((id) => id && loosely(id.toLowerCase()));
-  return (/** @type {string} */ reference) =>
-    reference !== AUTO && ids.includes(loosely(idOf(reference)));
+export function naming(member) {
+  return namingAny([member]);
 }
 
 /** Tests whether a reference is a glob that takes in `member`. @param {Member} member */
@@ -33,6 +31,14 @@ export function covering({ name, address = name }) {
     const pattern = new RegExp(`^${literal.replaceAll("?", ".").replace(/\*+/g, ".*")}$`, "i");
     return pattern.test(glob.includes("/") ? address : name.replace(/.*\//, ""));
   };
+}
+
+/** Tests whether a reference names any of `members`. @param {Member[]} members */
+export function namingAny(members) {
+  const all = members.flatMap(({ name, address = name }) => [name, address]);
+  const ids = new Set(all.map((id) => loosely(id.toLowerCase())));
+  return (/** @type {string} */ reference) =>
+    reference !== AUTO && ids.has(loosely(idOf(reference)));
 }
 
 /** @param {Member} member */

@@ -1,7 +1,17 @@
 // Reading and changing the lists in an agent's settings. What comes of them is the planner's to say.
 // A change that is taken back gives the saved lists again, with their order and their ranges.
 
-import { AUTO, covering, idOf, isGlob, named, naming, pinOf, referenceTo } from "./references.js";
+import {
+  AUTO,
+  covering,
+  idOf,
+  isGlob,
+  named,
+  naming,
+  namingAny,
+  pinOf,
+  referenceTo,
+} from "./references.js";
 
 /** @import { Trial } from "./trial.js" */
 
@@ -31,8 +41,7 @@ export function mentioned(settings) {
   const attached = [...new Set(named(settings.names).map(idOf))];
   /** @type {Member[]} */
   const members = attached.map((name) => ({ name }));
-  const others = [...LISTS.flatMap(([key]) => named(settings[key])), ...settings.pin].map(idOf);
-  for (const id of others.filter((id) => id !== AUTO && !isGlob(id))) {
+  for (const id of singledOut(settings)) {
     if (members.some((member) => naming(member)(id))) continue;
     // One list may have `team/a` where another has `a`.
     const same = members.find(({ name }) => name.endsWith(`/${id}`) || id.endsWith(`/${name}`));
@@ -41,6 +50,20 @@ export function mentioned(settings) {
     else Object.assign(same, { name: id, address: same.name });
   }
   return members;
+}
+
+/** What the settings attach or name that has no row in the plan: globs, and withdrawn skills.
+ * @param {Settings} settings @param {Member[]} members */
+export function unlisted(settings, members) {
+  const ids = new Set([...named(settings.names).map(idOf), ...singledOut(settings)]);
+  const isListed = namingAny(members);
+  return [...ids].filter((id) => !isListed(id));
+}
+
+/** The skills that have a delivery or a range of their own. @param {Settings} settings */
+export function singledOut(settings) {
+  const ids = [...LISTS.flatMap(([key]) => named(settings[key])), ...settings.pin].map(idOf);
+  return ids.filter((id) => id !== AUTO && !isGlob(id));
 }
 
 /** The delivery that the settings ask for.
@@ -77,7 +100,9 @@ export function withDelivery(trial, member, wanted) {
   }
   for (const [key, wish] of LISTS) {
     if (wish !== wanted && asked(next, member) === wish) {
-      next[key] = spelledOut(trial, settings, key, member).filter((each) => !isMember(each));
+      const spelled = spelledOut(trial, settings, key, member);
+      next[key] = spelled.filter((each) => !isMember(each));
+      next.pin = [...new Set([...next.pin, ...spelled.filter(isMember).filter(pinOf)])];
     } else if (wish === wanted && trial.isWhole && asked(saved, member) === wish) {
       const before = spelledOut(trial, saved, key, member).toSorted();
       const isAsSaved = String(before) === String(named(next[key]).toSorted());

@@ -1,8 +1,8 @@
 // Which skills an agent has, and the order in which the eager ones get the budget.
 
 import { fill, h } from "../lib/dom.js";
-import { AUTO, named, naming, referenceTo } from "../lib/references.js";
-import { attached, detached, mentioned } from "../lib/settings.js";
+import { AUTO, covering, named, naming, referenceTo } from "../lib/references.js";
+import { attached, detached, mentioned, singledOut, unlisted } from "../lib/settings.js";
 import { chips } from "../parts/chips.js";
 import { button, card, select } from "../parts/controls.js";
 import { dialog } from "../parts/dialog.js";
@@ -10,6 +10,7 @@ import { finder, summary } from "../parts/finder.js";
 import { empty, notice } from "../parts/states.js";
 
 /** @import { Trial } from "../lib/trial.js" */
+/** @typedef {{names: string[], sources: string[]}} List */
 
 /** Choosing from a larger catalog starts from none, rather than spelling it all out in the file. */
 const MAX_KEPT = 50;
@@ -25,7 +26,7 @@ export function attachedCard(trial, sources) {
     const enable = button("Turn on", () => trial.change({ enabled: true }), { kind: "small" });
     const off = h("div", "row spread", "Skills are turned off for this agent.", enable);
     fill(disabled, !enabled && notice("warning", off));
-    fill(order, excluded(trial), priority(trial), otherKeys(trial));
+    fill(order, withoutRows(trial), priority(trial), otherKeys(trial));
   });
   return card("Skills", actions, disabled, chips(trial, { isEditor: true }), order);
 }
@@ -36,12 +37,24 @@ export function attachedCard(trial, sources) {
  * @param {Trial} trial @param {Source[]} all
  */
 function scopeChooser(trial, all) {
-  /** @type {Pick<Settings, "names" | "sources"> | undefined} */
+  /** @type {List | undefined} */
   let list;
   /** @param {string[]} sources */
   const label = (sources) => `Every skill in ${sources.join(", ") || "default"}`;
   /** @param {Member[]} members */
   const listed = (members) => (members.length > MAX_KEPT ? mentioned(trial.settings) : members);
+  /** Adds the skills that were given a delivery since the list was left. @param {List} list */
+  const widened = ({ names, sources }) => {
+    const [own, isSame] = [
+      singledOut(trial.settings),
+      label(sources) === label(trial.settings.sources),
+    ];
+    const added = (trial.plan?.skills ?? [])
+      .filter((member) => own.some(naming(member)))
+      .filter((member) => !names.some(naming(member)) && !names.some(covering(member)))
+      .map((member) => (isSame ? referenceTo(member) : (member.address ?? member.name)));
+    return { names: [...names, ...added], sources };
+  };
   return () => {
     const { names, sources } = trial.settings;
     // With `--source`, Studio's names for the sources aren't the file's.
@@ -56,7 +69,7 @@ function scopeChooser(trial, all) {
       if (scope) return trial.change({ names: null, sources: scope });
       // The choice is drawn again first, in case the skills can't be listed.
       trial.change({});
-      trial.change(list ?? { names: listed(trial.everyMember()).map(referenceTo) });
+      trial.change(list ? widened(list) : { names: listed(trial.everyMember()).map(referenceTo) });
     };
     const options = ["Chosen skills", ...scopes.keys()];
     return select(
@@ -68,15 +81,26 @@ function scopeChooser(trial, all) {
   };
 }
 
-/** @param {Trial} trial */
-function excluded(trial) {
-  const { exclude } = trial.settings;
-  const items = exclude.map((name) => {
-    const include = () => trial.change({ exclude: exclude.filter((other) => other !== name) });
-    const label = `Stop excluding ${name}`;
-    return h("li", "", name, button("", include, { kind: "small quiet", icon: "close", label }));
-  });
-  return items.length > 0 && [h("p", "hint", "Excluded:"), h("ul", "order", items)];
+/** What the settings name that the list of skills doesn't show. @param {Trial} trial */
+function withoutRows(trial) {
+  const { plan, planned, settings } = trial;
+  /** @param {string} title @param {string[]} names @param {string} verb
+   * @param {(name: string) => Partial<Settings>} without */
+  const group = (title, names, verb, without) => {
+    const items = names.map((name) => {
+      const look = /** @type {const} */ ({ kind: "small quiet", icon: "close" });
+      const remove = () => trial.change(without(name));
+      return h("li", "", name, button("", remove, { ...look, label: `${verb} ${name}` }));
+    });
+    return items.length > 0 && [h("p", "hint", title), h("ul", "order", items)];
+  };
+  const others = plan && planned ? unlisted(planned, plan.skills) : [];
+  return [
+    group("Also in its lists:", others, "Detach", (name) => detached(settings, { name })),
+    group("Excluded:", settings.exclude, "Stop excluding", (name) => ({
+      exclude: settings.exclude.filter((other) => other !== name),
+    })),
+  ];
 }
 
 /** The settings that only the file can change. @param {Trial} trial */

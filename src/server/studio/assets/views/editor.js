@@ -93,7 +93,10 @@ class Editor {
     this.leaving = leaving;
     this.check = latest(
       (signal) => this.#check(signal),
-      (error) => fill(this.#findings, failure(error)),
+      (error) => {
+        fill(this.#status);
+        fill(this.#findings, failure(error));
+      },
     );
     this.#text.addEventListener("input", () => {
       draft.write(this.#path, this.#text.value);
@@ -164,7 +167,11 @@ class Editor {
     const preview = isMarkdown ? this.#text.value.replace(FRONTMATTER, "") : "";
     /** @type {{findings: Finding[], body: Step[]}} */
     const checked = await post("check", { ...this.draft.edit, preview }, signal);
-    fill(this.#status, verdict(checked.findings));
+    const isMerging = this.draft.unresolved.length + this.draft.disputes.length > 0;
+    fill(
+      this.#status,
+      isMerging ? badge("Merge unfinished", "warning") : verdict(checked.findings),
+    );
     fill(this.#findings, findings(checked.findings));
     const none = h("p", "body hint", "Only Markdown has a preview.");
     fill(this.#preview, isMarkdown ? markdown(checked.body) : none);

@@ -88,8 +88,7 @@ function presets(name, trial) {
     ["saved", "As saved", saved],
   ];
   /** @param {Settings} settings */
-  const presetOf = (settings) =>
-    all.find(([, , each]) => changedKeys(each, settings).every((key) => key === "budget"));
+  const presetOf = (settings) => all.find(([, , each]) => changedKeys(each, settings).length === 0);
   const offered = all.filter((each) => presetOf(each[2]) === each);
   return segmented(
     `Preset for ${name}`,

@@ -40,7 +40,7 @@ function uploadDialog({ sources, max_upload }, preferredSource) {
   /** @type {Promise<Picked[]> | undefined} */
   let picked;
   const outcome = h("div", "stack");
-  const problem = h("div");
+  const problem = h("div", "stack");
 
   const review = latest(
     async (signal) => {
