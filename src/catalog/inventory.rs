@@ -1,6 +1,7 @@
 //! What one source offers, and what is known of the skills that it doesn't.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +52,7 @@ impl Withdrawn {
 impl Inventory {
     /// Notes what `before` offered and this doesn't, and keeps the latest of its withdrawals.
     pub(crate) fn remember(&mut self, before: &Self) {
+        self.hold_names(before);
         let mut offered = HashMap::<_, HashSet<_>>::new();
         for entry in &self.entries {
             let versions = entry.releases().map(|release| &release.version);
@@ -66,6 +68,29 @@ impl Inventory {
         let mut noted: HashSet<_> = self.withdrawn.iter().cloned().collect();
         let gone = releases.chain(before.withdrawn.iter().cloned()).filter(is_gone);
         self.withdrawn.extend(gone.filter(|old| noted.insert(old.clone())).take(MAX_REMEMBERED));
+    }
+
+    /// A file or folder that has failed may hide the names that were in it.
+    fn hold_names(&mut self, before: &Self) {
+        let places: HashMap<_, _> = (self.failed.iter())
+            .filter_map(|Failed { why, .. }| Some((Path::new(why.file.as_deref()?), why)))
+            .collect();
+        if places.is_empty() {
+            return;
+        }
+        let mut names: HashSet<_> = self.names().collect();
+        let offered = before.entries.iter().map(|entry| (&entry.name, &entry.file));
+        let failed = before.failed.iter().map(|failed| (&failed.name, &failed.why.file));
+        let mut hidden = Vec::new();
+        for (name, file) in offered.chain(failed) {
+            let mut holders = Path::new(file.as_deref().unwrap_or_default()).ancestors();
+            if let Some(&why) = holders.find_map(|place| places.get(place))
+                && names.insert(name)
+            {
+                hidden.push(Failed { name: name.clone(), why: why.clone() });
+            }
+        }
+        self.failed.extend(hidden);
     }
 
     /// The names that it has, whether or not their skills load.

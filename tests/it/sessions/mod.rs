@@ -3,6 +3,7 @@
 mod namesakes;
 mod outages;
 mod own;
+mod servers;
 mod settings;
 mod spans;
 

@@ -28,6 +28,33 @@ async fn a_broken_skill_keeps_its_name() {
 }
 
 #[tokio::test]
+async fn a_name_that_can_no_longer_be_read_is_remembered() {
+    let tree = two_shelves();
+    std::fs::rename(tree.path("team/refund"), tree.path("team/returns")).unwrap();
+    let client = client(&tree, Folder::new(tree.path("team")));
+    assert_eq!(text(&both(&client).await, "refund").await.unwrap(), "Ours.");
+
+    tree.file("team/returns/SKILL.md", "");
+    assert_eq!(ids(&both(&client).await), ["poems", "pricing"]);
+    tree.skill("team/tone", "Another revision.");
+    assert_eq!(ids(&both(&client).await), ["poems", "pricing", "tone"]);
+    std::fs::remove_dir_all(tree.path("team/returns")).unwrap();
+    assert_eq!(text(&both(&client).await, "refund").await.unwrap(), "Theirs.");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_link_that_has_lost_its_skill_keeps_its_name() {
+    let tree = two_shelves();
+    std::fs::remove_dir_all(tree.path("team/refund")).unwrap();
+    std::os::unix::fs::symlink(tree.path("unmounted"), tree.path("team/refund")).unwrap();
+    assert_eq!(
+        ids(&both(&client(&tree, Folder::new(tree.path("team")))).await),
+        ["poems", "pricing"]
+    );
+}
+
+#[tokio::test]
 async fn a_copy_neither_replaces_nor_takes_down_its_original() {
     let tree = Tree::new();
     tree.file("refund/SKILL.md", TYPO).skill(".cursor/skills/refund", "A copy.");
