@@ -88,6 +88,7 @@ impl Skills {
     }
 
     /// The sources that a session without an agent opens on, in order of precedence.
+    #[doc(hidden)] // For the command and Studio.
     pub fn sources(&self) -> impl Iterator<Item = NamedSource> {
         self.sources.iter().filter_map(|name| self.source(name).ok())
     }

@@ -10,6 +10,7 @@ use crate::library::Library;
 use crate::source::Source;
 
 /// One of the sources of [`Skills`](super::Skills).
+#[doc(hidden)] // For the command and Studio.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct NamedSource {
