@@ -79,6 +79,7 @@ impl Catalog {
     }
 
     /// The SKILL.md on this machine that has `name` before any other skill, even if it doesn't load.
+    #[doc(hidden)] // For the command.
     pub fn local_file(&self, name: &str) -> Option<&str> {
         if let Some(entry) = self.get(name) {
             return entry.file.as_deref();

@@ -9,7 +9,7 @@ use crate::catalog::{Entry, Failed};
 use crate::error::{Diagnostic, Severity};
 use crate::skill::{Manifest, SkillName, is_manifest};
 
-/// The names that each error about a SKILL.md or a folder may have cost, except where a skill among
+/// The names that each failed SKILL.md, folder or link may have cost, except where a skill among
 /// `entries`, which are in order of precedence, would have won the name anyway.
 pub(super) fn among(warnings: &[Diagnostic], entries: &[Entry], root: &Path) -> Vec<Failed> {
     let mut best = HashMap::new();
@@ -17,7 +17,9 @@ pub(super) fn among(warnings: &[Diagnostic], entries: &[Entry], root: &Path) -> 
         best.entry(&entry.name).or_insert(entry);
     }
     let mut failed = Vec::new();
-    for why in warnings.iter().filter(|warning| warning.severity == Severity::Error) {
+    let is_failure =
+        |it: &&Diagnostic| it.severity == Severity::Error || it.code == "link_dangling";
+    for why in warnings.iter().filter(is_failure) {
         let Some(file) = why.file.as_deref().map(Path::new) else { continue };
         let is_file = is_manifest(&file.file_name().unwrap_or_default().to_string_lossy());
         let folder = if is_file { file.parent().unwrap_or(file) } else { file };
