@@ -11,7 +11,7 @@ use super::gitignore::{self, GitRules};
 use super::namesakes::{self, PLUGIN_FOLDERS};
 use super::rules::Rules;
 use super::stamp::Stamp;
-use super::{Folder, disk};
+use super::{Folder, disk, watch};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::standing::{self, HOST_SETTINGS};
 use crate::skill::{MANIFEST, SkillName};
@@ -64,6 +64,7 @@ struct Walk<'a> {
 
 pub(super) fn skills(folder: &Folder) -> Result<(Vec<Found>, Vec<Diagnostic>)> {
     let (root, is_commit) = (&*folder.root, folder.is_commit);
+    watch::path(root);
     let real_root = root.canonicalize().map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => ErrorCode::ConfigurationInvalid
             .error(format_args!("the folder `{}` doesn't exist", root.display())),
@@ -85,6 +86,7 @@ pub(super) fn skills(folder: &Folder) -> Result<(Vec<Found>, Vec<Diagnostic>)> {
     };
     let (links, seen, found, warnings) = Default::default();
     let mut walk = Walk { root, is_commit, real_root, links, seen, found, warnings };
+    watch::folder(&top.real, root);
     let entries = Entries::of(&top.real).map_err(|error| Error::io(root, error))?;
     walk.seen.insert(top.real.clone());
     walk.visit(top, entries)?;
@@ -118,6 +120,7 @@ impl Walk<'_> {
         if self.seen.len() > MAX_FOLDERS || !self.seen.insert(place.real.clone()) {
             return Ok(());
         }
+        watch::folder(&place.real, &shown);
         match Entries::of(&place.real) {
             Ok(entries) => match self.visit(place, entries) {
                 Err(error) if error.code() != ErrorCode::Io => self.warn(error.into(), &shown),
@@ -228,6 +231,7 @@ impl Walk<'_> {
             self.warn(gitignore::finding(), &shown);
             return Ok(true);
         }
+        watch::path(&entry.path());
         let metadata = match disk::reachable(&shown, entry.metadata())? {
             _ if place.location.contains(char::REPLACEMENT_CHARACTER) && !shown.exists() => {
                 Err("its folder's name is not UTF-8")

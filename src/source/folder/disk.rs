@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+use super::watch;
 use crate::error::{Error, Result};
 
 /// Whether an error is about the file itself, and so says nothing of the others.
@@ -30,11 +31,13 @@ pub(super) fn reachable<T>(path: &Path, outcome: io::Result<T>) -> Result<Option
 
 /// Where `path` leads, if anywhere.
 pub(in crate::source) fn follow(path: &Path) -> Result<Option<PathBuf>> {
+    watch::path(path);
     reachable(path, path.canonicalize())
 }
 
 /// The metadata of a regular file at `path`, if there is one.
 pub(super) fn file(path: &Path) -> Result<Option<fs::Metadata>> {
+    watch::path(path);
     Ok(reachable(path, fs::metadata(path))?.filter(fs::Metadata::is_file))
 }
 

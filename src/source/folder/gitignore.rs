@@ -8,8 +8,8 @@ use std::sync::{Arc, LazyLock, Mutex};
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use lru::LruCache;
 
-use super::disk;
 use super::stamp::Stamp;
+use super::{disk, watch};
 use crate::error::{Diagnostic, Error, Result, if_present};
 use crate::skill::Digest;
 use crate::sync::{lock, lru};
@@ -145,6 +145,7 @@ fn tracked_in(folder: &Path) -> Result<BTreeSet<PathBuf>> {
 /// Where git keeps the data of the repository whose root is `folder`, if it is one's.
 fn git_folder(folder: &Path) -> Result<Option<PathBuf>> {
     let git = folder.join(".git");
+    watch::path(&git);
     match disk::reachable(&git, git.metadata())? {
         Some(metadata) if metadata.is_dir() => Ok(Some(git)),
         Some(_) => pointer(&git, "gitdir:"),

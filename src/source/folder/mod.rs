@@ -1,4 +1,4 @@
-//! Skills in a local folder, seen afresh by every session at the cost of a `stat` per file.
+//! Skills in a local folder, which every session sees as it is then.
 
 mod contents;
 mod discover;
@@ -9,6 +9,7 @@ pub(crate) mod gitignore;
 mod namesakes;
 mod rules;
 mod stamp;
+mod watch;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use contents::Contents;
 use discover::{Found, Setting};
 use namesakes::precedence;
 use stamp::Stamp;
+use watch::Watch;
 
 use super::{Artifact, Listing, Query, Source, describe};
 use crate::catalog::{Entry, Inventory, Release};
@@ -37,6 +39,7 @@ pub struct Folder {
     /// Whether git tracks all that is in it, whatever its rules say.
     is_commit: bool,
     last: Arc<Mutex<Scan>>,
+    watch: Arc<Mutex<Watch>>,
 }
 
 /// The outcome of the latest listing.
@@ -64,7 +67,8 @@ impl Folder {
             path.pop();
         }
         let root = if path.as_os_str().is_empty() { Path::new(".") } else { &path };
-        Self { root: root.into(), optional: false, is_commit: false, last: Arc::default() }
+        let (last, watch) = Default::default();
+        Self { root: root.into(), optional: false, is_commit: false, last, watch }
     }
 
     /// Treats a folder that doesn't exist as empty, instead of as a mistake.
@@ -77,6 +81,18 @@ impl Folder {
         Self { is_commit: true, ..Self::new(path) }
     }
 
+    fn scan_if_changed(&self, known: Option<&str>, refresh: bool) -> Result<Listing> {
+        let mut watch = lock(&self.watch);
+        let last = lock(&self.last);
+        let (revision, skills) = (last.revision.to_string(), last.skills.len());
+        drop(last);
+        if !refresh && known == Some(&revision) && watch.is_quiet() {
+            return Ok(Listing::unchanged(revision));
+        }
+        watch.during(skills, || self.scan(known))
+    }
+
+    /// Costs a `stat` for each skill, and a read for each that has changed.
     fn scan(&self, known: Option<&str>) -> Result<Listing> {
         let mut last = lock(&self.last);
         let (found, warnings) = match discover::skills(self) {
@@ -188,7 +204,7 @@ impl Source for Folder {
 
     async fn list(&self, query: Query<'_>) -> Result<Listing> {
         let (folder, known) = (self.clone(), query.known.map(str::to_owned));
-        blocking(move || folder.scan(known.as_deref())).await
+        blocking(move || folder.scan_if_changed(known.as_deref(), query.refresh)).await
     }
 
     async fn fetch(&self, release: &Release, limits: &Limits) -> Result<Artifact> {

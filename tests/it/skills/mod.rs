@@ -14,6 +14,7 @@ mod references;
 mod sessions;
 mod standing;
 mod validate;
+mod watching;
 
 use skillbelt::{Diagnostic, Session, Skill};
 
