@@ -206,6 +206,8 @@ impl Diagnostic {
     pub fn is_loss(&self) -> bool {
         self.severity == Severity::Error
             || matches!(&*self.code, "skill_shadowed" | "library_missing")
+            || (self.code == "git_ignored"
+                && self.file.as_ref().is_some_and(|it| it.ends_with("SKILL.md")))
     }
 
     /// A finding about something that still works.

@@ -105,15 +105,16 @@ impl Entry {
     /// Where the current release's SKILL.md doesn't bear out this entry. The entry stands.
     pub(crate) fn disagreement(&self, bundle: &Bundle) -> Option<Diagnostic> {
         let manifest = &bundle.manifest;
-        let declared = self.declared.as_deref().and_then(SkillName::normalise);
+        let is_renamed = self.declared.as_deref().and_then(SkillName::normalise) == manifest.name;
+        let is_spelt = manifest.declared.as_deref().and_then(SkillName::transliterate).as_ref()
+            == Some(&self.name);
         let (code, message) = if self.release.digest != Some(bundle.digest) {
             return None;
         } else if manifest.frontmatter.is_empty() {
             ("frontmatter_missing", "it has no frontmatter; the catalog describes it")
-        } else if manifest
-            .name
-            .as_ref()
-            .is_some_and(|name| *name != self.name && Some(name) != declared.as_ref())
+        } else if manifest.name.as_ref().is_some_and(|name| *name != self.name)
+            && !is_renamed
+            && !is_spelt
         {
             ("name_differs", "its name differs from the catalog's, which is used")
         } else if manifest.description

@@ -44,10 +44,12 @@ impl Catalog {
         }
         let source = qualifiers.first().filter(|first| self.has_source(first));
         let fits = |entry: &&Arc<Entry>| match qualifiers.is_empty() {
-            true => entry.short_name().is_some_and(|short| short == last),
+            true => entry.short_name().is_some_and(|it| it == last) || entry.was_stored_as(last),
             false => entry.answers_to(typed) && source.is_none_or(|it| *it == entry.source()),
         };
-        let named = self.named(last);
+        let stored = SkillName::transliterate(last)?;
+        let named = Some(self.named(last)).filter(|it| !it.is_empty());
+        let named = named.unwrap_or_else(|| self.named(stored.as_str()));
         let others =
             || self.also_called(last).filter(|it| named.first().is_none_or(|n| n.name != it.name));
         let found = || named.iter().chain(others()).filter(fits);
@@ -136,8 +138,16 @@ impl Entry {
             self.declared.as_deref() == Some(last) || self.folders().next_back() == Some(last);
         let is_called = SkillName::normalise(last).is_some_and(|name| name == self.name)
             || is_declared
+            || self.was_stored_as(last)
             || (is_placed && !groups.is_empty());
         is_called && groups.iter().all(|group| self.is_in(group))
+    }
+
+    /// Whether a library or an origin, which may not say what its author typed, has it under the bare
+    /// Latin spelling of `name`. Only its SKILL.md can tell for sure.
+    fn was_stored_as(&self, name: &str) -> bool {
+        let is_unknown = self.declared.is_none() && self.file.is_none();
+        is_unknown && SkillName::transliterate(name).is_some_and(|stored| stored == self.name)
     }
 
     /// The Latin spelling of a name in another script, without the digits that make it distinct.

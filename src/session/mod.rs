@@ -85,7 +85,9 @@ impl Session {
     pub async fn activate(&self, reference: &str) -> Result<Skill> {
         let Reference { id, range } = Reference::parse(reference)?;
         let entry = self.catalog().find(id).map_err(|error| self.explain(error))?;
-        self.activate_entry(entry, range.as_ref()).await
+        let skill = self.activate_entry(entry, range.as_ref()).await?;
+        skill.check_meant_by(id)?;
+        Ok(skill)
     }
 
     /// Drops this handle. Pinned skills become eligible for eviction; nothing is deleted.

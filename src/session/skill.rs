@@ -11,7 +11,7 @@ use super::export;
 use crate::cache::Pin;
 use crate::catalog::{Entry, Release};
 use crate::error::{Diagnostic, ErrorCode, Result};
-use crate::skill::{Bundle, Digest, MANIFEST, Resource, SkillName, links, review};
+use crate::skill::{Bundle, Digest, MANIFEST, Resource, SkillName, essence, links, review};
 use crate::sync::blocking;
 
 /// A verified skill, whole and in memory: nothing that reads it waits or touches its source.
@@ -152,6 +152,22 @@ impl Skill {
         let folder = parent.join(format!("{}-{}", self.name(), &self.digest().to_hex()[..12]));
         let bundle = self.bundle().clone();
         blocking(move || export::replace(&bundle.files, &folder).map(|()| folder)).await
+    }
+
+    /// Fails if it was found by `typed` only because two names share a Latin spelling.
+    pub(crate) fn check_meant_by(&self, typed: &str) -> Result<()> {
+        let typed = typed.rsplit('/').next().unwrap_or(typed);
+        let (stored, distinct) = (SkillName::transliterate(typed), SkillName::normalise(typed));
+        let declared = self.bundle().manifest.declared.as_deref().unwrap_or(self.name().as_str());
+        if stored.as_ref() == Some(self.name())
+            && stored != distinct
+            && essence(declared) != essence(typed)
+        {
+            let message =
+                format!("there is no skill `{typed:.200}`; `{}` is `{declared:.200}`", self.name());
+            return Err(ErrorCode::SkillNotFound.error(message));
+        }
+        Ok(())
     }
 
     /// Turns a path within the skill into one that its author can open.

@@ -98,9 +98,7 @@ impl Manifest {
         let missing = || ErrorCode::ArtifactUnsupported.error("there is no SKILL.md at its root");
         let file = files.get(&ResourcePath::manifest()).ok_or_else(missing)?;
         let mut manifest = Self::parse(&file.bytes, folder)?;
-        if let Some(settings) = files.get(&ResourcePath::parse(standing::HOST_SETTINGS)?) {
-            manifest.hidden |= standing::settings_hide(&settings.bytes);
-        }
+        manifest.hidden |= standing::files_hide(files);
         Ok(manifest)
     }
 

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::frontmatter::{Frontmatter, fold};
+use super::{Files, ResourcePath};
 use crate::error::Diagnostic;
 
 pub(super) const HIDDEN: &str = "disable-model-invocation";
@@ -50,6 +51,12 @@ pub(crate) fn settings_hide(settings: &[u8]) -> bool {
         let [key, value] = [key, value].map(|text| text.trim().trim_matches(['"', '\'']));
         fold(key) == "allow-implicit-invocation" && !value.is_empty() && is_no(value)
     })
+}
+
+/// The same for the one among a skill's `files`, if it has one.
+pub(crate) fn files_hide(files: &Files) -> bool {
+    let settings = ResourcePath::parse(HOST_SETTINGS).ok().and_then(|path| files.get(&path));
+    settings.is_some_and(|file| settings_hide(&file.bytes))
 }
 
 /// A warning if the frontmatter says that the skill is out of use, which hides it in no host.
@@ -109,6 +116,13 @@ pub(crate) fn is_fixture(path: &str) -> bool {
     let (holders, own) = path.rsplit_once('/').unwrap_or(("", path));
     // A part of a skill may well be called `test`.
     holders.split('/').any(holds_fixtures) || (own.ends_with('s') && holds_fixtures(own))
+}
+
+/// The same for the SKILL.md in `folder`, in a tree where `is_skill` knows the skills' folders.
+pub(crate) fn is_fixture_among(folder: &str, is_skill: impl Fn(&str) -> bool) -> bool {
+    let splits = folder.rmatch_indices('/').map(|(at, _)| (&folder[..at], &folder[at + 1..]));
+    let mut around = splits.chain([("", folder)]).filter(|(outer, _)| is_skill(outer));
+    around.any(|(_, inside)| is_fixture(inside))
 }
 
 pub(crate) fn fixture_finding() -> Diagnostic {

@@ -13,11 +13,11 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::{Artifact, Listing, Query, Source, describe};
-use crate::catalog::Release;
+use crate::catalog::{Entry, Release};
 use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::skill::{
     Digest, File, Files, Limits, MANIFEST, Quota, ResourcePath, SkillName, archive, check_layout,
-    is_manifest,
+    is_manifest, standing,
 };
 use crate::sync::blocking;
 
@@ -104,6 +104,14 @@ impl Shelf {
             if !is_manifest(file_name) {
                 continue;
             }
+            let has_skill = |outer: &str| {
+                ResourcePath::parse(&format!("./{outer}/{MANIFEST}"))
+                    .is_ok_and(|it| tree.contains_key(&it))
+            };
+            if standing::is_fixture_among(folder, has_skill) {
+                warnings.push(standing::fixture_finding().in_file(path));
+                continue;
+            }
             let mut files = match folder {
                 "" => tree.clone(),
                 _ => {
@@ -113,12 +121,13 @@ impl Shelf {
             };
             files.remove(&ResourcePath::parse(file_name)?);
             files.insert(ResourcePath::manifest(), manifest.clone());
+            let is_hidden = standing::files_hide(&files);
             skills.insert(folder.to_owned(), files);
 
             let folder_name = Path::new(folder).file_name().and_then(OsStr::to_str);
             match describe(&manifest.bytes, folder, folder_name) {
                 Ok((entry, found)) => {
-                    entries.push(entry);
+                    entries.push(Entry { hidden: entry.hidden || is_hidden, ..entry });
                     warnings.extend(found.into_iter().map(|warning| warning.in_file(path)));
                 }
                 Err(why) => match folder_name.and_then(SkillName::normalise) {

@@ -123,14 +123,18 @@ impl Toolkit {
     pub(crate) async fn find(&self, name: &str, trigger: Trigger) -> Answer<Admitted> {
         let offer = &self.offer;
         let member = offer.position(name);
-        let (name, admitted) = match (self.own_version(name), member) {
+        let (known_as, admitted) = match (self.own_version(name), member) {
             (Some(named), _) => (named.name.clone(), offer.admit(named, trigger).await),
             (None, Some(id)) if self.is_known(&offer.selection[id]) => {
                 (offer.selection[id].name.clone(), offer.admit_member(id, trigger).await)
             }
             _ => return Err(offer.unknown_skill(name, self.opening.layout.clone()).await),
         };
-        admitted.map_err(|error| offer.undelivered(&name, &error))
+        let admitted = admitted.map_err(|error| offer.undelivered(&known_as, &error))?;
+        if admitted.named.skill.check_meant_by(name).is_err() {
+            return Err(offer.unknown_skill(name, self.opening.layout.clone()).await);
+        }
+        Ok(admitted)
     }
 
     fn is_known(&self, member: &Member) -> bool {
@@ -150,10 +154,12 @@ impl Toolkit {
     }
 
     pub(super) async fn named_by_host(&self, name: &str) -> Result<Named> {
-        match self.own_version(name) {
-            Some(named) => Ok(named),
-            None => self.offer.activate(self.offer.member(name)?).await,
-        }
+        let named = match self.own_version(name) {
+            Some(named) => named,
+            None => self.offer.activate(self.offer.member(name)?).await?,
+        };
+        named.skill.check_meant_by(name)?;
+        Ok(named)
     }
 
     /// A skill's instructions in their frame, for a host that loads one itself, as on a user's

@@ -95,3 +95,17 @@ fn pages_together_are_every_skill_once() {
     }
     assert_eq!((json!(listed), pages), (json!(names), 3));
 }
+
+#[test]
+fn invisible_text_is_in_no_file_and_the_digests_still_hold() {
+    let tree = Tree::new();
+    tree.file("skills/guide/SKILL.md", manifest("guide", r#""A\U000E0041.""#, "Hi\u{e0041}."));
+    tree.file("skills/guide/notes.md", "Notes\u{e0041}.");
+    let mut server = Process::stdio(&tree, &[]);
+    let skill = server.ask("skills/list", json!({}))["result"]["skills"][0].clone();
+    assert_eq!(skill["frontmatter"]["description"], "A.");
+    for listed in skill["resources"].as_array().unwrap() {
+        let bytes = read(&mut server, &listed["uri"]);
+        assert!(bytes.is_ascii() && listed["digest"] == json!(Digest::of(&bytes)), "{listed}");
+    }
+}

@@ -152,3 +152,36 @@ fn a_github_repository_is_a_source() {
     }
     assert!(hub.failure(&["list", "--source", "github:acme"]).contains("github:OWNER/REPO"));
 }
+
+#[cfg(unix)]
+#[test]
+fn short_of_file_descriptors_a_folder_or_a_repository_lists_all_or_fails() {
+    let tree = repository();
+    for at in 0..20 {
+        tree.skill(&format!("{}s{at}", "deep/".repeat(at % 8)), "");
+    }
+    tree.git(&["add", "."]);
+    tree.git(&["commit", "--message", "Add"]);
+    for source in [".".to_owned(), format!("git+{}", tree.root().display())] {
+        let (cache, mut failures) = (Tree::new(), 0);
+        let whole = (9..40).any(|limit| {
+            let mut command = std::process::Command::new("sh");
+            command.args(["-c", &format!("ulimit -n {limit} && exec \"$@\""), "sh"]);
+            command.args([env!("CARGO_BIN_EXE_skillbelt"), "list", "--json", "--source", &source]);
+            let output = command
+                .current_dir(tree.root())
+                .env("SKILLBELT_CACHE_DIR", cache.root())
+                .output()
+                .unwrap();
+            let said = String::from_utf8_lossy(&output.stderr);
+            assert!(!said.contains("configuration_invalid"), "{said}");
+            failures += usize::from(said.contains("io_failed"));
+            if output.status.success() {
+                let listed: Value = serde_json::from_slice(&output.stdout).unwrap();
+                assert_eq!(listed["skills"].as_array().unwrap().len(), 20, "{source} {limit}");
+            }
+            output.status.success()
+        });
+        assert!(whole && failures > 0, "{source}");
+    }
+}

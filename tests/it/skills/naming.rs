@@ -1,7 +1,8 @@
 //! A name gives the skill that was meant, or an error.
 
 use serde_json::json;
-use skillbelt::{Policy, Toolkit};
+use skillbelt::library::{Directory, Library};
+use skillbelt::{Client, Digest, ErrorCode, Policy, Snapshot, Toolkit};
 
 use super::names;
 use crate::support::{Tree, call, manifest};
@@ -104,4 +105,39 @@ async fn a_model_may_qualify_a_name_but_not_as_another_skill() {
     assert_eq!(load(&toolkit, "here/z/old/tone").await.unwrap(), "Long.");
     assert_eq!(load(&toolkit, "Tone").await.unwrap(), "Long.");
     assert_eq!(load(&toolkit, "here/tone").await, None);
+}
+
+/// A library of format 1 has such a skill under its bare Latin spelling, as this folder makes it.
+#[tokio::test]
+async fn a_stored_latin_spelling_is_found_by_its_own_name_and_no_other() {
+    let tree = Tree::new();
+    tree.file("gong-shi/SKILL.md", manifest("公式", "A.", "Formula."));
+    tree.json(&["push", "gong-shi", "--to", "library:lib"]);
+    let client = Client::builder().source("lib", Library::new(Directory::new(tree.path("lib"))));
+    let session = client.memory_only().build().unwrap().session("lib").await.unwrap();
+    assert_eq!(session.activate("lib/公式").await.unwrap().warnings().count(), 0);
+    assert_eq!(session.activate("公示").await.unwrap_err().code(), ErrorCode::SkillNotFound);
+    let toolkit = Toolkit::new(session, &Policy::new().names(["公式"])).await.unwrap();
+    assert_eq!(load(&toolkit, "公示").await, None);
+    assert_eq!(load(&toolkit, "公式").await.unwrap(), "Formula.");
+}
+
+#[tokio::test]
+async fn a_snapshot_of_format_1_opens_with_its_names_and_its_prompt() {
+    let (tree, body) = (Tree::new(), "Bo\u{200b}dy.");
+    let skill = tree.file("cpp/SKILL.md", manifest("C++", "A.", body)).session().await;
+    let digest = skill.activate("C++").await.unwrap().digest();
+    let stored = json!({
+        "skillbelt_snapshot": 1, "complete": true,
+        "skills": [{"name": "c", "source": "here", "digest": digest, "location": "cpp"}],
+        "plan": {
+            "members": [["c", "eager"]], "prompt": [0], "prompt_digest": Digest::of(body),
+            "stable_bytes": 0, "tools": [], "has_task": true, "loaded": [],
+        },
+    });
+    let snapshot = Snapshot::from_json(&stored.to_string()).unwrap();
+    let build = || Toolkit::builder(tree.client().session("here"));
+    assert_eq!(build().resume(&snapshot).await.unwrap().system_prompt(), body);
+    let locked = build().policy(Policy::new().names(["C++"])).locked(&snapshot).await.unwrap();
+    assert_eq!(load(&locked, "c").await.unwrap(), "Body.");
 }

@@ -1,7 +1,8 @@
 //! Skills that their authors hid, retired or never meant as skills.
 
-use skillbelt::Policy;
 use skillbelt::library::Upload;
+use skillbelt::source::InMemory;
+use skillbelt::{Client, Policy};
 
 use super::{codes, findings, names, paths};
 use crate::support::{Tree, manifest};
@@ -58,6 +59,12 @@ async fn a_fixture_is_only_a_file_of_the_skill_around_it() {
     let files = [("SKILL.md", "lint"), ("tests/evil/SKILL.md", "evil")];
     let upload = Upload::files(files.map(|(path, name)| (path, manifest(name, "A.", "")))).await;
     assert_eq!(upload.unwrap().skills().count(), 1);
+
+    let source = InMemory::new().skill("a", "A.", "").file("a/tests/b/SKILL.md", "B.");
+    let source = source.file("a/agents/openai.yaml", "policy: {allow_implicit_invocation: no}");
+    let client = Client::builder().source("code", source).memory_only().build().unwrap();
+    let session = client.session("code").await.unwrap();
+    assert!(names(&session) == ["a"] && session.catalog().get("a").unwrap().hidden);
 }
 
 #[tokio::test]
