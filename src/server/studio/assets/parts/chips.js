@@ -102,12 +102,12 @@ function row(trial, member, choices, isEditor) {
   const chip = segmented(`Delivery of ${name}`, choices, wanted, (choice) =>
     trial.change(withDelivery(trial, member, choice)),
   );
+  const cost = tokens !== undefined && `${count(tokens, "token")} · `;
   const detach = () => trial.change(detached(trial.settings, member));
   return h(
     "li",
     "item",
-    h("div", "summary", title, h("p", "hint reason", sentence(reason)), remedy),
-    tokens !== undefined && h("span", "hint cost", count(tokens, "token")),
+    h("div", "summary", title, h("p", "hint reason", cost, sentence(reason)), remedy),
     delivery !== "hidden" && chip,
     isEditor && button("", detach, { kind: "small quiet", icon: "close", label: `Detach ${name}` }),
   );

@@ -29,8 +29,9 @@ export class Lane {
     trial.watch(() => {
       const { plan, settings } = trial;
       const eager = plan?.skills.filter(({ delivery }) => delivery === "eager").length ?? 0;
-      const auto = named(settings.eager).includes(AUTO) ? ", and auto" : "";
-      const text = plan && `${number(eager)} of ${number(plan.skills.length)} eager${auto}`;
+      const isAuto = named(settings.eager).includes(AUTO);
+      const share = isAuto ? "eager + auto" : `of ${number(trial.members.length)} eager`;
+      const text = plan && `${number(eager)} ${share}`;
       fill(title, h("span", "letter", name), text ?? "No plan");
       fill(choice, presets(name, trial));
       fill(budget, spending(trial));
