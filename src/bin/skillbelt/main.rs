@@ -23,6 +23,7 @@ mod studio;
 mod validate;
 mod verify;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{FromArgMatches, Parser, Subcommand};
@@ -31,7 +32,7 @@ use skillbelt::Result;
 
 /// Agent Skills for any LLM agent loop: see, check and try what a model will get.
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "skillbelt", version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -105,14 +106,20 @@ impl Command {
     }
 }
 
+/// Runs the process's command line.
+pub fn main() -> ExitCode {
+    execute(std::env::args_os().collect())
+}
+
+/// Runs a command line, from the program's name on. The Python package's script starts here.
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
-    let parsed = help::command().try_get_matches().and_then(|found| Cli::from_arg_matches(&found));
-    let Cli { command, mut context } = match parsed {
+pub async fn execute(arguments: Vec<OsString>) -> ExitCode {
+    let found = help::command().try_get_matches_from(&arguments);
+    let Cli { command, mut context } = match found.and_then(|it| Cli::from_arg_matches(&it)) {
         Ok(cli) => cli,
-        Err(error) => return output::usage(&error),
+        Err(error) => return output::usage(&error, &arguments),
     };
-    context.gather_sources(std::env::args_os().map(|word| word.to_string_lossy().into_owned()));
+    context.gather_sources(arguments.iter().map(|word| word.to_string_lossy().into_owned()));
     context.locked |= context.lock_file.is_some() && !matches!(command, Command::Lock);
     match command.run(&context).await {
         Ok(()) => ExitCode::SUCCESS,

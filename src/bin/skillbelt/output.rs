@@ -1,5 +1,6 @@
 //! Printing. Text from a skill or a server can't steer the terminal, and a closed pipe is no error.
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -190,11 +191,11 @@ pub fn failure(error: &Error) -> ExitCode {
 }
 
 /// A mistake on the command line fails like any other.
-pub fn usage(error: &clap::Error) -> ExitCode {
+pub fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     match error.to_string().strip_prefix("error: ") {
         Some(message) => {
             // clap quotes an argument that is out of place, and a URL may hold a password.
-            let arguments = std::env::args_os().filter_map(|argument| argument.into_string().ok());
+            let arguments = arguments.iter().filter_map(|argument| argument.to_str());
             let message = arguments.fold(message.trim_end().to_owned(), |message, argument| {
                 let secret =
                     argument.split_once("://").filter(|(_, rest)| rest.contains(['@', '?']));
