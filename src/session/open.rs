@@ -206,7 +206,11 @@ impl Views {
             blocking(move || {
                 let names = feeds.iter().map(|at| &*client.0.feeds[*at].name);
                 let parts = view.parts.iter().zip(names).map(|(current, name)| current.part(name));
-                Ok(Arc::new(Catalog::merge(parts)))
+                let catalog = Catalog::merge(parts);
+                for loss in catalog.warnings().iter().filter(|warning| warning.is_loss()) {
+                    tracing::warn!(code = loss.code, "{loss}");
+                }
+                Ok(Arc::new(catalog))
             })
         };
         view.catalog.get_or_try_init(merge).await.cloned()
