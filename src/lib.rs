@@ -43,6 +43,8 @@ mod net;
 mod offer;
 mod provider;
 pub mod publish;
+mod recent;
+pub mod relay;
 #[cfg(any(feature = "redis", feature = "s3", feature = "postgres", feature = "mongodb"))]
 mod remote;
 #[cfg(feature = "rig")]

@@ -12,6 +12,7 @@ mod remote_skills;
 
 use std::any::Any;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -40,6 +41,17 @@ pub trait Cache: Send + Sync + 'static {
     /// Stores `bytes`, replacing what was there. Readers must never see a part of them.
     async fn put(&self, key: Key, bytes: Bytes) -> Result<()>;
 
+    /// Stores a record that is to be removed after `lifetime`, since it holds users' text. The
+    /// default keeps it as long as any other.
+    async fn put_for(&self, record: Digest, bytes: Bytes, _lifetime: Duration) -> Result<()> {
+        self.put(Key::Record(record), bytes).await
+    }
+
+    /// Reads a record without making it last any longer.
+    async fn peek(&self, record: Digest) -> Result<Option<Bytes>> {
+        self.get(Key::Record(record)).await
+    }
+
     /// Spares an artifact from pruning until the lease is dropped. It is called on the async
     /// threads whenever a skill goes from unused to used, so it must not wait.
     fn pin(&self, _artifact: Digest) -> Lease {
@@ -66,6 +78,14 @@ impl<C: Cache + ?Sized> Cache for Arc<C> {
 
     async fn put(&self, key: Key, bytes: Bytes) -> Result<()> {
         (**self).put(key, bytes).await
+    }
+
+    async fn put_for(&self, record: Digest, bytes: Bytes, lifetime: Duration) -> Result<()> {
+        (**self).put_for(record, bytes, lifetime).await
+    }
+
+    async fn peek(&self, record: Digest) -> Result<Option<Bytes>> {
+        (**self).peek(record).await
     }
 
     fn pin(&self, artifact: Digest) -> Lease {

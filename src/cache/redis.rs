@@ -118,7 +118,18 @@ impl Redis {
             }
             Key::Record(_) => longest,
         };
-        let [base, longest] = [base, longest].map(|time| time.as_millis().to_string());
+        self.keep(key, [base, longest], verb, data).await
+    }
+
+    /// Runs [`USE`] with a base and a longest lifetime.
+    async fn keep(
+        &self,
+        key: Key,
+        lifetimes: [Duration; 2],
+        verb: &str,
+        data: &[u8],
+    ) -> Result<Option<Bytes>> {
+        let [base, longest] = lifetimes.map(|time| time.as_millis().max(1).to_string());
         let (key, entries) = (self.key(key), self.name("entries"));
         let args = [USE, "2", &key, &entries, &base, &longest, verb].map(str::as_bytes);
         self.run("EVAL", &[&args[..], &[data]].concat()).await
@@ -147,6 +158,14 @@ impl Cache for Redis {
 
     async fn put(&self, key: Key, bytes: Bytes) -> Result<()> {
         self.count_use(key, "put", &bytes).await.map(drop)
+    }
+
+    async fn put_for(&self, record: Digest, bytes: Bytes, lifetime: Duration) -> Result<()> {
+        self.keep(Key::Record(record), [lifetime; 2], "put", &bytes).await.map(drop)
+    }
+
+    async fn peek(&self, record: Digest) -> Result<Option<Bytes>> {
+        self.run("GET", &[self.key(Key::Record(record)).as_bytes()]).await
     }
 
     /// A skill that is served from memory is in use too. Redis is told in the background, a few

@@ -30,6 +30,8 @@ pub(crate) struct Wire {
     pub api: Api,
     pub hints: Arc<Hints>,
     pub max_rounds: usize,
+    /// Whether a turn that the provider paused is sent back, or is the host's to go on with.
+    pub resumes_pauses: bool,
 }
 
 /// A request on its way through the skill rounds, for a host that drives them itself: send
@@ -96,7 +98,7 @@ impl Exchange {
     /// Takes in the whole response to [`body`](Self::body), and answers its skill calls. `None`
     /// means that there is another body to send.
     pub async fn receive(&mut self, response: Value) -> Result<Option<Reply>> {
-        let Wire { api, hints, max_rounds } = &self.wire;
+        let Wire { api, hints, max_rounds, resumes_pauses } = &self.wire;
         let mut reading = api.read(&response)?;
         std::mem::take(&mut self.unconfirmed).confirm(&self.toolkit);
         self.span.record("gen_ai.usage.input_tokens", reading.usage.input());
@@ -108,7 +110,11 @@ impl Exchange {
         let round = Round { usage: reading.usage, answered };
         let has_answered = !round.answered.is_empty();
         let goes_on = host_calls.is_empty()
-            && (reading.stop == Stop::Paused || reading.stop == Stop::Finished && has_answered);
+            && match reading.stop {
+                Stop::Finished => has_answered,
+                Stop::Paused => has_answered || *resumes_pauses,
+                _ => false,
+            };
         if !goes_on {
             self.span = Span::none();
             self.rounds.push(round);
@@ -174,6 +180,15 @@ impl Exchange {
         Arc::unwrap_or_clone(self.request)
     }
 
+    /// Whether a call of `tool` is answered here.
+    pub(crate) fn answers(&self, tool: &str) -> bool {
+        self.as_ours(&ToolCall::new("", tool, Value::Null)).is_some()
+    }
+
+    pub(crate) fn request_mut(&mut self) -> &mut Value {
+        Arc::make_mut(&mut self.request)
+    }
+
     pub(crate) fn fail<E>(self, cause: Cause<E>) -> RunError<E> {
         RunError::new(cause, self.request, self.rounds)
     }
@@ -225,7 +240,7 @@ fn round_span(wire: &Wire, request: &Value, round: usize) -> Span {
 }
 
 fn emit(events: &mut VecDeque<StreamEvent>) -> impl FnMut(Frame, String) {
-    |Frame { name, data }, text| {
+    |Frame { name, data, .. }, text| {
         events.push_back(StreamEvent::Native { name, data });
         if !text.is_empty() {
             events.push_back(StreamEvent::Text(text));

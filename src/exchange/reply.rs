@@ -46,6 +46,10 @@ impl Reply {
         matches!(self.ending.reading.stop, Stop::CutOff | Stop::CutOffInCall)
     }
 
+    pub(crate) fn is_cut_off_in_call(&self) -> bool {
+        self.ending.reading.stop == Stop::CutOffInCall
+    }
+
     /// The provider's last response, untouched.
     pub fn response(&self) -> &Value {
         &self.ending.response

@@ -25,6 +25,8 @@ pub(crate) struct Notes {
     drafts: Vec<(String, Draft)>,
     /// Whether a transcript shows the earlier ones, so that the record needn't.
     are_shown: bool,
+    /// Every note that was added, answered or not, by its place among the user's messages.
+    pub added: Vec<(usize, String)>,
 }
 
 impl Notes {
@@ -33,6 +35,23 @@ impl Notes {
             toolkit.conversation().appended = Held::default();
         }
         self.drafts.iter().for_each(|(message, draft)| toolkit.record(message, draft));
+    }
+}
+
+impl Wire {
+    /// `toolkit` within the margin of the request's model, unless it is so already or the operator
+    /// has settled the margin.
+    pub(crate) async fn for_model(
+        &self,
+        toolkit: &Toolkit,
+        request: &Value,
+    ) -> Result<Option<Toolkit>> {
+        let hints = &self.hints;
+        let model = hints.model_name(request).unwrap_or_default();
+        match toolkit.offer.policy.for_request(&hints.families, model) {
+            Some(policy) => Box::pin(toolkit.replanned(policy)).await.map(Some),
+            None => Ok(None),
+        }
     }
 }
 
@@ -47,12 +66,14 @@ pub(crate) async fn prepare(toolkit: &Toolkit, wire: &Wire, request: &mut Value)
              `Middleware::update`, or start its prompt afresh with `Middleware::replace`",
         ));
     }
-    let (texts, notes) = match toolkit.layout().takes_notes {
+    let (texts, mut notes) = match toolkit.layout().takes_notes {
         true => Box::pin(transcript.notes(is_carried)).await?,
         false => Default::default(),
     };
+    let messages = if texts.is_empty() { Vec::new() } else { wire.api.user_messages(request) };
     for (at, text) in texts {
         wire.api.append_to(request, at, &text)?;
+        notes.added.push((messages.partition_point(|other| *other < at), text));
     }
     let (stable, task) = toolkit.prompt_blocks();
     wire.api.inject(request, Blocks { stable, task }, toolkit.tools(), &wire.hints)?;

@@ -38,7 +38,7 @@ pub struct Middleware {
 impl Middleware {
     /// Offers the toolkit's skills in requests to `api`.
     pub fn new(toolkit: Toolkit, api: Api) -> Self {
-        let wire = Wire { api, hints: Arc::default(), max_rounds: 16 };
+        let wire = Wire { api, hints: Arc::default(), max_rounds: 16, resumes_pauses: true };
         Self { wire, toolkit: Arc::new(Mutex::new(toolkit)) }
     }
 
@@ -156,7 +156,7 @@ impl Middleware {
             current = current.after(sent);
         }
         let held = Transcript::new(&current, api, request).held();
-        let next = self.for_model(&next, request).await?.unwrap_or(next);
+        let next = self.wire.for_model(&next, request).await?.unwrap_or(next);
         let (toolkit, text, changes) = current.move_to(next, &held).await?;
         self.append(request, &text)?;
         *lock(&self.toolkit) = toolkit;
@@ -213,7 +213,7 @@ impl Middleware {
     async fn toolkit_for(&self, request: &Value) -> Result<Toolkit> {
         self.wire.api.check(request)?;
         let current = self.toolkit();
-        let Some(mut planned) = self.for_model(&current, request).await? else {
+        let Some(mut planned) = self.wire.for_model(&current, request).await? else {
             return Ok(current);
         };
         // A conversation that has begun keeps its prompt, whichever model it goes on with.
@@ -224,16 +224,6 @@ impl Middleware {
         }
         *lock(&self.toolkit) = planned.clone();
         Ok(planned)
-    }
-
-    /// `None` if `toolkit` has that margin already, or the operator has settled it.
-    async fn for_model(&self, toolkit: &Toolkit, request: &Value) -> Result<Option<Toolkit>> {
-        let hints = &self.wire.hints;
-        let model = hints.model_name(request).unwrap_or_default();
-        match toolkit.offer.policy.for_request(&hints.families, model) {
-            Some(policy) => Box::pin(toolkit.replanned(policy)).await.map(Some),
-            None => Ok(None),
-        }
     }
 
     fn append(&self, request: &mut Value, text: &str) -> Result<()> {

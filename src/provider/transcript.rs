@@ -14,7 +14,7 @@ use crate::tool::ToolSpec;
 
 /// One element of a request's conversation.
 #[derive(Clone, Copy)]
-pub(crate) struct Item<'a>(&'a Value);
+pub(crate) struct Item<'a>(pub(super) &'a Value);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Speaker {
@@ -27,12 +27,6 @@ pub(crate) enum Speaker {
 
 impl<'a> Item<'a> {
     pub(crate) fn speaker(self) -> Speaker {
-        let is_result = |block: &Value| {
-            block["type"] == "tool_result"
-                || ["toolResult", "functionResponse", "function_response"]
-                    .iter()
-                    .any(|key| block.get(key).is_some())
-        };
         let is_plain = self.0.is_string() || self.0.get("parts").is_some();
         match self.0["role"].as_str() {
             Some("system" | "developer") => Speaker::Host,
@@ -64,7 +58,7 @@ impl<'a> Item<'a> {
         blocks.iter().chain([self.0]).any(|block| block["type"] == "compaction")
     }
 
-    fn content(self) -> &'a Value {
+    pub(super) fn content(self) -> &'a Value {
         match self.0 {
             Value::String(_) => self.0,
             message => message.get("parts").unwrap_or(&message["content"]),
@@ -80,6 +74,13 @@ impl Api {
         }
     }
 
+    /// The conversation as a list, however it was written.
+    pub(super) fn history(self, request: &mut Value) -> Result<&mut Vec<Value>> {
+        let message =
+            |content: String| object([("role", "user".into()), ("content", content.into())]);
+        list_or_string(request, self.dialect().history(), message)
+    }
+
     /// Whether the provider may drop old turns without our seeing it.
     pub(crate) fn may_forget(self, request: &Value) -> bool {
         request["truncation"] == "auto" || !request["context_management"].is_null()
@@ -93,8 +94,6 @@ impl Api {
     /// Appends `text` to the user message that is item `at`, as a block of its own. On Chat
     /// Completions a plain string stays one, since compatible servers take nothing else for sure.
     pub(crate) fn append_to(self, request: &mut Value, at: usize, text: &str) -> Result<()> {
-        let message =
-            |content: String| object([("role", "user".into()), ("content", content.into())]);
         let block = |text: String| match self {
             Self::OpenAiChat | Self::Anthropic => {
                 object([("type", "text".into()), ("text", text.into())])
@@ -102,7 +101,7 @@ impl Api {
             Self::OpenAiResponses => object([("type", "input_text".into()), ("text", text.into())]),
             Self::BedrockConverse | Self::Gemini => object([("text", text.into())]),
         };
-        let message = &mut list_or_string(request, self.dialect().history(), message)?[at];
+        let message = &mut self.history(request)?[at];
         if let (Self::OpenAiChat, Some(Value::String(said))) = (self, message.get_mut("content")) {
             said.extend(["\n\n", text]);
             return Ok(());
@@ -175,6 +174,11 @@ impl Api {
         }
         Ok(())
     }
+}
+
+pub(super) fn is_result(block: &Value) -> bool {
+    let keys = ["toolResult", "functionResponse", "function_response"];
+    block["type"] == "tool_result" || keys.iter().any(|key| block.get(key).is_some())
 }
 
 /// Whether that left nothing of `content`: a string, a list of blocks, or an object with `parts`.

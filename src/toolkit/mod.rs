@@ -103,6 +103,23 @@ impl Toolkit {
         Ok(toolkit)
     }
 
+    /// A new toolkit, with other names for those of its tools whose names the host has `taken`.
+    pub(crate) async fn beside(self, taken: &[&str]) -> Result<Self> {
+        let is_taken = |spec: &ToolSpec| taken.contains(&spec.name.as_str());
+        if !self.tools().iter().any(is_taken) {
+            return Ok(self);
+        }
+        let mut policy = self.offer.policy.clone();
+        for (tool, spec) in self.layout().offered.iter().zip(self.tools()) {
+            if is_taken(spec) {
+                policy = policy.with_tool_name(*tool, &format!("skillbelt_{}", spec.name));
+            }
+        }
+        let offer = Box::pin(self.offer.under(policy)).await?;
+        let opening = Box::pin(Self::open(&offer, Some(&self.layout().held))).await?;
+        Ok(Self { offer, opening, ..self })
+    }
+
     /// A copy that goes its own way from here.
     pub(crate) fn fork(&self) -> Self {
         Self { conversation: Arc::new(Mutex::new(self.conversation().clone())), ..self.clone() }

@@ -13,6 +13,7 @@ mod library;
 mod mcp;
 mod middleware;
 mod origin;
+mod relay;
 #[cfg(feature = "rig")]
 mod rig;
 mod search;

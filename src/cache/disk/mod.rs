@@ -109,7 +109,8 @@ impl Disk {
         Ok(bytes.into())
     }
 
-    fn write(&self, key: Key, bytes: &[u8]) -> io::Result<()> {
+    /// A record lasts for `life`, if it isn't used.
+    fn write(&self, key: Key, bytes: &[u8], life: Duration) -> io::Result<()> {
         let (path, staging) = (self.path(key), self.root.join(STAGING));
         let mut staged = tempfile::NamedTempFile::new_in(&staging).or_else(|_| {
             self.create_folders()?;
@@ -122,10 +123,9 @@ impl Disk {
         let replaced = fs::metadata(&path).map_or(0, |old| old.len());
 
         match key {
-            // Without its catalog no artifact can be found, so a record starts with some credit.
             Key::Record(_) => {
                 let file = staged.persist(&path)?;
-                file.set_modified(SystemTime::now() + self.lifetime)?;
+                file.set_modified(SystemTime::now() + life - self.lifetime)?;
             }
             // Replacing an intact artifact would undo the pins that other processes hold on it.
             Key::Artifact(digest) => {
@@ -176,7 +176,17 @@ impl Cache for Disk {
     }
 
     async fn put(&self, key: Key, bytes: Bytes) -> Result<()> {
-        self.run(move |disk| disk.write(key, &bytes)).await
+        // Without its catalog no artifact can be found, so a record starts with some credit.
+        self.run(move |disk| disk.write(key, &bytes, disk.lifetime * 2)).await
+    }
+
+    async fn put_for(&self, record: Digest, bytes: Bytes, lifetime: Duration) -> Result<()> {
+        self.run(move |disk| disk.write(Key::Record(record), &bytes, lifetime)).await
+    }
+
+    async fn peek(&self, record: Digest) -> Result<Option<Bytes>> {
+        self.run(move |disk| if_present(fs::read(disk.path(Key::Record(record))).map(Bytes::from)))
+            .await
     }
 
     fn pin(&self, artifact: Digest) -> Lease {

@@ -76,6 +76,14 @@ impl<C: Cache> Cache for WithRemoteSkills<C> {
         self.own.put(key, bytes).await
     }
 
+    async fn put_for(&self, record: Digest, bytes: Bytes, lifetime: Duration) -> Result<()> {
+        self.own.put_for(record, bytes, lifetime).await
+    }
+
+    async fn peek(&self, record: Digest) -> Result<Option<Bytes>> {
+        self.own.peek(record).await
+    }
+
     fn pin(&self, artifact: Digest) -> Lease {
         self.own.pin(artifact)
     }

@@ -1,12 +1,12 @@
 //! A whole response as the stream that its provider would have sent, with text and arguments in
 //! small fragments.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use serde_json::{Value, json};
 
 use super::rules::each;
 use crate::provider::Api;
+use crate::provider::stream::{Encoding, Frame};
 
 pub(super) fn encode(api: Api, request: &Value, response: &Value) -> Vec<Bytes> {
     let events = match api {
@@ -17,40 +17,20 @@ pub(super) fn encode(api: Api, request: &Value, response: &Value) -> Vec<Bytes> 
         Api::Gemini => gemini(response),
     };
     let is_invoke_model = request.get("anthropic_version").is_some() && request["stream"] != true;
-    let frame = |event: &Value| match event {
-        Value::Object(union) if api == Api::BedrockConverse => {
-            union.iter().flat_map(|(name, payload)| aws_message(name, payload)).collect()
-        }
-        _ if is_invoke_model => {
-            aws_message("chunk", &json!({"bytes": BASE64_STANDARD.encode(event.to_string())}))
-        }
-        Value::String(word) => format!("data: {word}\n\n").into_bytes(),
-        _ => match event["type"].as_str() {
-            Some(name) => format!("event: {name}\ndata: {event}\n\n").into_bytes(),
-            None => format!("data: {event}\r\n\r\n").into_bytes(),
-        },
+    let encoding = match api {
+        Api::BedrockConverse => Encoding::Aws,
+        _ if is_invoke_model => Encoding::AwsChunks,
+        _ => Encoding::Sse,
     };
-    events.iter().map(frame).map(Bytes::from).collect()
-}
-
-fn aws_message(name: &str, payload: &Value) -> Vec<u8> {
-    let mut headers = Vec::new();
-    for (key, value) in
-        [(":event-type", name), (":content-type", "application/json"), (":message-type", "event")]
-    {
-        headers.push(key.len() as u8);
-        headers.extend(
-            key.bytes().chain([7]).chain((value.len() as u16).to_be_bytes()).chain(value.bytes()),
-        );
-    }
-    let payload = payload.to_string();
-    let lengths = [headers.len() + payload.len() + 16, headers.len()];
-    let mut message: Vec<_> =
-        lengths.iter().flat_map(|&length| (length as u32).to_be_bytes()).collect();
-    message.extend(crc32fast::hash(&message).to_be_bytes());
-    message.extend(headers.into_iter().chain(payload.bytes()));
-    message.extend(crc32fast::hash(&message).to_be_bytes());
-    message
+    let write = |data: Value| {
+        let (name, mut bytes) = (data["type"].as_str().unwrap_or_default().into(), Vec::new());
+        match api {
+            Api::Gemini => bytes.extend(format!("data: {data}\r\n\r\n").bytes()),
+            _ => encoding.write(&Frame { name, data, end: 0 }, &mut bytes),
+        }
+        Bytes::from(bytes)
+    };
+    events.into_iter().map(write).collect()
 }
 
 /// A string's text, or any other value's JSON, a few characters at a time.

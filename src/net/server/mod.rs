@@ -4,13 +4,13 @@
 #[cfg(feature = "mcp")]
 mod backlog;
 mod patience;
-mod recent;
 #[cfg(test)]
 mod tests;
 
 use std::pin::pin;
 use std::time::Duration;
 
+pub(crate) use crate::recent::Recent;
 use axum::Router;
 use axum::serve::Listener;
 #[cfg(feature = "mcp")]
@@ -23,7 +23,6 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use patience::Impatient;
-pub(crate) use recent::Recent;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 

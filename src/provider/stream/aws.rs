@@ -10,10 +10,13 @@ use crate::provider::json::{object, reported, text};
 
 const PRELUDE: usize = 12;
 const CHECKSUM: usize = 4;
+/// The type of a header's value.
+const STRING: u8 = 7;
 
 #[derive(Default)]
 pub(super) struct Parser {
     buffer: Vec<u8>,
+    parsed: usize,
 }
 
 impl Parser {
@@ -31,7 +34,8 @@ impl Parser {
             let parts =
                 verified(message)?.get(PRELUDE..).and_then(|body| body.split_at_checked(headers));
             let (headers, payload) = parts.ok_or_else(damaged)?;
-            accept(frame(headers, payload)?)?;
+            self.parsed += length;
+            accept(frame(headers, payload, self.parsed)?)?;
             rest = after;
         }
         self.buffer.drain(..self.buffer.len() - rest.len());
@@ -39,7 +43,7 @@ impl Parser {
     }
 }
 
-fn frame(headers: &[u8], payload: &[u8]) -> Result<Frame> {
+fn frame(headers: &[u8], payload: &[u8], end: usize) -> Result<Frame> {
     let headers = string_headers(headers).ok_or_else(damaged)?;
     let data = match payload {
         [] => Value::Null,
@@ -55,14 +59,42 @@ fn frame(headers: &[u8], payload: &[u8]) -> Result<Frame> {
         ("chunk", Some(encoded)) => {
             let event = BASE64_STANDARD.decode(encoded).map_err(|_| damaged())?;
             let data: Value = serde_json::from_slice(&event).map_err(|_| damaged())?;
-            Ok(Frame { name: text(&data["type"]).into(), data })
+            Ok(Frame { name: text(&data["type"]).into(), data, end })
         }
-        (name, _) => Ok(Frame { name: name.into(), data: object([(name, data)]) }),
+        (name, _) => Ok(Frame { name: name.into(), data: object([(name, data)]), end }),
     }
 }
 
+/// Writes an event that is `{name: payload}`.
+pub(super) fn write(event: &Value, bytes: &mut Vec<u8>) {
+    for (name, payload) in event.as_object().into_iter().flatten() {
+        let (label, kind) = match name.ends_with("Exception") {
+            true => (":exception-type", "exception"),
+            false => (":event-type", "event"),
+        };
+        let mut headers = Vec::new();
+        for (key, value) in
+            [(label, &**name), (":content-type", "application/json"), (":message-type", kind)]
+        {
+            headers.push(key.len() as u8);
+            headers.extend(key.bytes().chain([STRING]));
+            headers.extend((value.len() as u16).to_be_bytes().into_iter().chain(value.bytes()));
+        }
+        let (start, payload) = (bytes.len(), payload.to_string());
+        let lengths = [PRELUDE + headers.len() + payload.len() + CHECKSUM, headers.len()];
+        bytes.extend(lengths.iter().flat_map(|&length| (length as u32).to_be_bytes()));
+        bytes.extend(crc32fast::hash(&bytes[start..]).to_be_bytes());
+        bytes.extend(headers.into_iter().chain(payload.bytes()));
+        bytes.extend(crc32fast::hash(&bytes[start..]).to_be_bytes());
+    }
+}
+
+/// A model's own event, as `InvokeModel` wraps it.
+pub(super) fn chunk(event: &Value) -> Value {
+    json!({"chunk": {"bytes": BASE64_STANDARD.encode(event.to_string())}})
+}
+
 fn string_headers(mut bytes: &[u8]) -> Option<Value> {
-    const STRING: u8 = 7;
     let mut headers = Value::Null;
     while let Some(&length) = bytes.split_off_first() {
         let name = bytes.split_off(..usize::from(length))?;

@@ -26,10 +26,43 @@ pub(super) trait Assembler: Send + Sync {
 pub(crate) struct Frame {
     pub name: String,
     pub data: Value,
+    /// How many of the stream's bytes it took to complete it.
+    pub end: usize,
+}
+
+/// How events are put on the wire.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Encoding {
+    #[default]
+    Sse,
+    /// Converse's own events, each `{name: payload}`.
+    Aws,
+    /// Another API's events, as Bedrock's `InvokeModel` wraps them.
+    AwsChunks,
+}
+
+impl Encoding {
+    /// Bedrock's messages start with their length, whose high byte is never one of text.
+    pub(crate) fn of(api: Api, first_byte: u8) -> Self {
+        match (first_byte, api) {
+            (0..=4, Api::BedrockConverse) => Self::Aws,
+            (0..=4, _) => Self::AwsChunks,
+            _ => Self::Sse,
+        }
+    }
+
+    pub(crate) fn write(self, Frame { name, data, .. }: &Frame, bytes: &mut Vec<u8>) {
+        match self {
+            Self::Sse => sse::write(name, data, bytes),
+            Self::Aws => aws::write(data, bytes),
+            Self::AwsChunks => aws::write(&aws::chunk(data), bytes),
+        }
+    }
 }
 
 /// Reads one streamed response.
 pub(crate) struct Decoder {
+    api: Api,
     framing: Option<Framing>,
     assembler: Box<dyn Assembler>,
     /// The first bytes, to show if they turn out to be no stream at all.
@@ -45,17 +78,16 @@ enum Framing {
 impl Decoder {
     pub(crate) fn new(api: Api) -> Self {
         let assembler = api.dialect().assembler();
-        Self { framing: None, assembler, head: Vec::new(), has_events: false }
+        Self { api, framing: None, assembler, head: Vec::new(), has_events: false }
     }
 
     /// Hands each event that `bytes` completes to `emit`, with the text that it adds.
     pub(crate) fn push(&mut self, bytes: &[u8], mut emit: impl FnMut(Frame, String)) -> Result<()> {
         let Some(first) = bytes.first() else { return Ok(()) };
         self.head.extend(bytes.iter().take(512 - self.head.len()));
-        // Bedrock's messages start with their length, whose high byte is never one of text.
-        let framing = self.framing.get_or_insert_with(|| match first {
-            0..=4 => Framing::Aws(aws::Parser::default()),
-            _ => Framing::Sse(sse::Parser::default()),
+        let framing = self.framing.get_or_insert_with(|| match Encoding::of(self.api, *first) {
+            Encoding::Sse => Framing::Sse(sse::Parser::default()),
+            Encoding::Aws | Encoding::AwsChunks => Framing::Aws(aws::Parser::default()),
         });
         let accept = |frame: Frame| {
             self.has_events = true;

@@ -16,6 +16,7 @@ pub(super) struct Parser {
     after_return: bool,
     name: String,
     data: Vec<u8>,
+    received: usize,
 }
 
 impl Parser {
@@ -24,6 +25,7 @@ impl Parser {
         mut bytes: &[u8],
         mut accept: impl FnMut(Frame) -> Result<()>,
     ) -> Result<()> {
+        self.received += bytes.len();
         while !bytes.is_empty() {
             if mem::take(&mut self.after_return) {
                 bytes = bytes.strip_prefix(b"\n").unwrap_or(bytes);
@@ -33,11 +35,11 @@ impl Parser {
             check_size(self.data.len() + self.line.len() + piece.len())?;
             self.line.extend_from_slice(piece);
             let Some(end) = end else { break };
-            self.after_return = bytes[end] == b'\r';
-            bytes = &bytes[end + 1..];
+            self.after_return = bytes[end..] == *b"\r";
+            bytes = bytes[end..].strip_prefix(b"\r\n").unwrap_or(&bytes[end + 1..]);
             if !self.line.is_empty() {
                 self.take_field();
-            } else if let Some(frame) = self.take_event()? {
+            } else if let Some(frame) = self.take_event(self.received - bytes.len())? {
                 accept(frame)?;
             }
         }
@@ -61,15 +63,27 @@ impl Parser {
         self.line.clear();
     }
 
-    fn take_event(&mut self) -> Result<Option<Frame>> {
+    fn take_event(&mut self, end: usize) -> Result<Option<Frame>> {
         let name = mem::take(&mut self.name);
         let data = match self.data.trim_ascii() {
             [] => None,
             data => Some(parse(data)?),
         };
         self.data.clear();
-        Ok(data.map(|data| Frame { name, data }))
+        Ok(data.map(|data| Frame { name, data, end }))
     }
+}
+
+pub(super) fn write(name: &str, data: &Value, bytes: &mut Vec<u8>) {
+    if !name.is_empty() {
+        bytes.extend(["event: ", name, "\n"].concat().as_bytes());
+    }
+    bytes.extend(b"data: ");
+    match data {
+        Value::String(word) => bytes.extend(word.replace('\n', "\ndata: ").as_bytes()),
+        json => bytes.extend(json.to_string().as_bytes()),
+    }
+    bytes.extend(b"\n\n");
 }
 
 /// Data such as `[DONE]` is text. A damaged object is an error, since skipping it would leave a

@@ -1,4 +1,4 @@
-//! What a server keeps for clients that are a little behind: the latest values, up to a size.
+//! The latest values, up to a size.
 
 use std::borrow::Borrow;
 use std::hash::Hash;
@@ -24,6 +24,11 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         K: Borrow<Q>,
     {
         self.values.peek(key).map(|(value, _)| value)
+    }
+
+    /// As [`get`](Self::get), and makes the value the latest.
+    pub(crate) fn touch(&mut self, key: &K) -> Option<&V> {
+        self.values.get(key).map(|(value, _)| value)
     }
 
     /// Forgets the oldest to make room. The latest stays, whatever its size.

@@ -1,0 +1,158 @@
+//! Writing a turn into the ledger, under each key that the client's next request may come with.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Agent;
+use super::keys::Thread;
+use super::page::{Page, Patch, Rounds, Unfinished};
+use crate::error::Result;
+use crate::exchange::Reply;
+use crate::provider::{Api, Kept};
+use crate::skill::Digest;
+use crate::toolkit::Toolkit;
+
+/// What has to be known of a request, to file its turn once that is over.
+pub(super) struct Filing {
+    agent: Arc<Agent>,
+    api: Api,
+    thread: Thread,
+    /// The page before this turn's.
+    page: Page,
+    notes: Vec<(usize, String)>,
+    unfinished: Option<Unfinished>,
+    /// How many items the first round was sent.
+    sent: usize,
+    keeps_rounds: bool,
+    keeps_response: bool,
+    /// The key of the conversation, where the provider keeps it by name.
+    named: Option<Digest>,
+    /// Of each round's response.
+    ids: Vec<String>,
+}
+
+impl Filing {
+    /// `request` is ready for its first round.
+    pub(super) fn new(
+        agent: Arc<Agent>,
+        api: Api,
+        thread: Thread,
+        page: Page,
+        notes: Vec<(usize, String)>,
+        unfinished: Option<Unfinished>,
+        request: &Value,
+    ) -> Self {
+        let named = api.kept(request).filter(|kept| matches!(kept, Kept::Named(_)));
+        Self {
+            sent: api.items(request).len(),
+            keeps_rounds: api.keeps_rounds(request),
+            keeps_response: api.keeps_response(request),
+            named: named.map(|named| thread.key_of(named)),
+            ids: Vec::new(),
+            agent,
+            api,
+            thread,
+            page,
+            notes,
+            unfinished,
+        }
+    }
+
+    pub(super) fn add_id(&mut self, response: &Value) {
+        self.ids.extend(response["id"].as_str().map(str::to_owned));
+    }
+
+    /// Takes all reasoning out of `request`, now and in later turns. Returns whether it had any.
+    pub(super) fn drop_reasoning(&mut self, request: &mut Value) -> bool {
+        let dropped = self.api.drop_reasoning(request, usize::MAX);
+        self.page.unsigned += dropped;
+        self.sent = self.api.items(request).len();
+        dropped > 0
+    }
+
+    /// Files the turn that ended in `reply`, and that the client gets as `response`.
+    pub(super) async fn file(
+        mut self,
+        toolkit: &Toolkit,
+        reply: Reply,
+        response: &Value,
+    ) -> Result<()> {
+        let has_rounds = reply.rounds().iter().any(|round| !round.answered.is_empty());
+        let is_news = has_rounds || !self.notes.is_empty();
+        let mut records = Vec::new();
+        if is_news || self.page.snapshot.is_none() {
+            let (key, snapshot) = self.agent.snapshot(toolkit, !is_news).await?;
+            let ledger = &self.agent.ledger;
+            if ledger.remembered(key).is_none_or(|known| ledger.is_fading(&known)) {
+                records.push((key, snapshot));
+            }
+            self.page.snapshot = Some(key);
+        }
+
+        let first = self.unfinished.map_or(self.thread.turns(), |unfinished| unfinished.turn);
+        self.thread.extend(self.api, self.api.turn_in(response));
+        let rounds = match has_rounds || self.unfinished.is_some_and(|it| it.is_patched) {
+            true => self.rounds(reply, first)?,
+            false => None,
+        };
+        let Self { agent, thread, mut page, notes, ids, .. } = self;
+        let mut kept = Page { snapshot: page.snapshot, ..Page::default() };
+        kept.results = rounds.iter().flat_map(|rounds| rounds.results.clone()).collect();
+
+        if let Some(keys) = thread.last_keys().filter(|_| !self.keeps_rounds) {
+            if rounds.is_some() || !notes.is_empty() {
+                let patch = json(&Patch { notes, rounds });
+                let key = thread.key("patch", &patch);
+                page.patches.push(key);
+                records.push((key, patch));
+            }
+            // The loose key is any look-alike's too, so it is taken only where it may be needed.
+            let is_needed = keys.is_sealed || !page.patches.is_empty();
+            let by_id = if self.keeps_response { keys.by_id } else { Vec::new() };
+            let keys = [keys.exact].into_iter().chain(is_needed.then_some(keys.loose)).chain(by_id);
+            let page = json(&page);
+            records.extend(keys.map(|key| (key, page.clone())));
+        }
+        if let Some(key) = self.named {
+            records.push((key, json(&kept)));
+        } else if let (true, Some(first), Some(last)) =
+            (self.keeps_response, ids.first(), ids.last())
+        {
+            records.push((thread.key_of(Kept::After(last)), json(&kept)));
+            // A stream has begun under the first round's id.
+            if first != last {
+                kept.last_id = Some(last.clone());
+                records.push((thread.key_of(Kept::After(first)), json(&kept)));
+            }
+        }
+        // A turn that adds nothing goes on alike from the page before it, so nobody has to wait.
+        agent.ledger.put(records, is_news || self.named.is_some()).await;
+        Ok(())
+    }
+
+    /// All that was said since the client's last item, which is its turns from `first` on.
+    fn rounds(&self, reply: Reply, first: usize) -> Result<Option<Rounds>> {
+        // The turn is left out of the conversation, so the client's own copy has to stand.
+        if reply.is_cut_off_in_call() {
+            return Ok(None);
+        }
+        let (api, calls) = (self.api, self.api.tool_calls(reply.response())?);
+        let are_ours: Vec<_> = calls.iter().map(|call| !reply.calls().contains(call)).collect();
+        // The client's results are yet to come. These only keep their places.
+        let placeholders: Vec<_> = reply.calls().iter().map(|call| call.result("")).collect();
+        let mut request = reply.into_request(placeholders)?;
+        let results = api.take_results(&mut request, calls.len())?.into_iter().enumerate();
+        let results = results.filter(|(at, _)| are_ours.get(*at) == Some(&true)).collect();
+        let end = api.items(&request).len();
+        let start = self.sent.saturating_sub(self.unfinished.map_or(0, |it| it.items)).min(end);
+        let items = api.replace_items(&mut request, start..end, Vec::new())?;
+        Ok(Some(Rounds { turns: first..=self.thread.turns().saturating_sub(1), items, results }))
+    }
+}
+
+pub(super) fn json(value: &impl Serialize) -> Bytes {
+    serde_json::to_vec(value).unwrap_or_default().into()
+}

@@ -1,0 +1,213 @@
+//! What the model gets, when the client sends back a history without our notes and rounds.
+
+use std::time::Duration;
+
+use skillbelt::Client;
+use skillbelt::cache::Disk;
+use skillbelt::source::Folder;
+
+use super::*;
+
+fn loading(skill: &str) -> [Turn; 3] {
+    [load(skill), Turn::text("Yes."), Turn::text("Welcome.")]
+}
+
+/// A new process on the cache in `cache`.
+fn restarted(tree: &Tree, cache: Disk, lifetime: Duration) -> (Relay, Ledger, Client) {
+    let client = Client::builder().source("here", Folder::new(tree.root())).cache(cache);
+    let client = client.build().unwrap();
+    let ledger = Ledger::new(&client).lifetime(lifetime);
+    (Relay::new("", Toolkit::builder(client.session("here")), ledger.clone()), ledger, client)
+}
+
+#[tokio::test]
+async fn every_request_extends_the_one_before_through_notes_rounds_and_mixed_turns() {
+    let tree = skills();
+    for policy in [Policy::new(), Policy::new().search_only_all(), Policy::new().eager(["auto"])] {
+        for caller in callers(&tree, policy) {
+            let model = caller.model([
+                load("refunds"),
+                weather(weather(Turn::default()).and_call(LOAD, json!({"name": "tone"}))),
+                read("form.png"),
+                Turn::text("Yes."),
+                weather(Turn::text("One moment.")),
+                Turn::text("Rain."),
+                load("refunds"),
+                Turn::text("Still yes."),
+            ]);
+            let mut answer = caller.ask(&model, caller.request("weather")).await;
+            assert_eq!((answer.report.ledger, answer.reply.calls().len()), (Recall::New, 2));
+            for text in ["Sunny.", "What about the tone?", "Wet.", "And my refund?"] {
+                answer = caller.ask(&model, caller.follow(&answer, text)).await;
+                assert_eq!(answer.report.ledger, Recall::Hit);
+            }
+            let last = model.requests().pop().unwrap().to_string();
+            assert_eq!(
+                (answer.reply.text(), last.matches(REFUNDS).count()),
+                ("Still yes.".into(), 1)
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_conversation_keeps_its_prompt_and_versions_through_an_edit_and_a_restart() {
+    for (api, first) in Api::ALL.iter().flat_map(|&api| [(api, true), (api, false)]) {
+        let (tree, cache) = (skills(), Tree::new());
+        let start = || restarted(&tree, Disk::new(cache.root()), Duration::from_secs(60));
+        let (relay, ledger, _) = start();
+        let mut caller = Caller { api, streamed: false, relay, key: "a" };
+        let turns = first.then(|| load("refunds")).into_iter();
+        let model =
+            caller.model(turns.chain([Turn::text("Yes."), read("notes.md"), Turn::text("No.")]));
+        let answer = caller.ask(&model, caller.request("weather")).await;
+        ledger.flush().await;
+
+        tree.skill("shipping", "Ship it.").file("refunds/notes.md", "Nothing is exempt.");
+        caller.relay = start().0;
+        assert_eq!(
+            caller.ask(&model, caller.follow(&answer, "Gifts?")).await.report.ledger,
+            Recall::Hit
+        );
+        let last = model.requests().pop().unwrap().to_string();
+        assert_eq!(last.contains("Gifts are exempt."), first, "{api}");
+        assert!(caller.sent(&caller.request("weather")).await.0.contains("shipping"));
+    }
+}
+
+#[tokio::test]
+async fn no_other_key_or_agent_gets_a_conversations_rounds() {
+    let (tree, ledger) = (skills(), Ledger::memory_only());
+    for mut caller in callers(&tree, Policy::new()) {
+        caller.relay = relay(&tree, Policy::new(), ledger.clone());
+        let answer = caller.ask(&caller.model(loading("refunds")), caller.request("weather")).await;
+        let next = caller.follow(&answer, "Thanks.");
+        let toolkits = Toolkit::builder(tree.client().session("here"));
+        let other_agent =
+            Caller { relay: Relay::new("b", toolkits, ledger.clone()), ..caller.clone() };
+        for stranger in [Caller { key: "b", ..caller.clone() }, other_agent] {
+            let (sent, recall) = stranger.sent(&next).await;
+            assert_eq!((sent.contains(REFUNDS), recall), (false, Recall::Miss));
+        }
+        assert!(caller.sent(&next).await.0.contains(REFUNDS));
+    }
+}
+
+#[tokio::test]
+async fn conversations_that_read_alike_each_keep_their_own_rounds() {
+    let tree = skills();
+    for caller in callers(&tree, Policy::new()) {
+        let mut conversations = Vec::new();
+        for (skill, tool) in [("refunds", "weather"), ("tone", "clock")] {
+            let model = caller.model(loading(skill));
+            conversations.push((caller.ask(&model, caller.request(tool)).await, model));
+        }
+        for (answer, model) in &conversations {
+            caller.ask(model, caller.follow(answer, "Thanks.")).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_look_alike_that_comes_later_takes_nothing_from_a_conversation_that_has_gone_on() {
+    let tree = skills();
+    for caller in callers(&tree, Policy::new()) {
+        let model = caller.model(loading("refunds").into_iter().chain([Turn::text("Bye.")]));
+        let first = caller.ask(&model, caller.request("weather")).await;
+        let second = caller.ask(&model, caller.follow(&first, "Thanks.")).await;
+        caller.ask(&caller.model(loading("tone")), caller.request("weather")).await;
+        caller.ask(&model, caller.follow(&second, "Bye.")).await;
+    }
+}
+
+#[tokio::test]
+async fn retries_branches_and_edits_keep_the_rounds_before_them() {
+    let tree = skills();
+    for caller in callers(&tree, Policy::new()) {
+        let model = caller.model([
+            load("refunds"),
+            Turn::text("Yes."),
+            load("tone"),
+            Turn::text("Briefly."),
+        ]);
+        let first = caller.ask(&model, caller.request("weather")).await;
+        let second = caller.ask(&model, caller.follow(&first, "How?")).await;
+        let third = caller.follow(&second, "Go on.");
+        let edited = |from, to| serde_json::from_str(&third.to_string().replace(from, to)).unwrap();
+        for (request, expected) in [
+            (caller.follow(&first, "How?"), (true, false, Recall::Hit)),
+            (caller.follow(&first, "When?"), (true, false, Recall::Hit)),
+            (third.clone(), (true, true, Recall::Hit)),
+            (edited("Its own.", "Another."), (true, true, Recall::Hit)),
+            (edited("weather", "clock"), (true, true, Recall::Hit)),
+            (edited("Yes.", " Yes.\\n"), (true, true, Recall::Hit)),
+            (edited("Briefly.", "At length."), (true, false, Recall::Miss)),
+            (edited("How?", "Why?"), (true, false, Recall::Miss)),
+            (edited("a refund", "a discount"), (false, false, Recall::Miss)),
+        ] {
+            let (sent, recall) = caller.sent(&request).await;
+            assert_eq!((sent.contains(REFUNDS), sent.contains("Be brief."), recall), expected);
+        }
+    }
+}
+
+#[tokio::test]
+async fn after_a_miss_a_refusal_is_tried_again_without_reasoning_which_then_stays_out() {
+    let tree = skills();
+    let signs = |it: &Caller| !matches!(it.api, Api::OpenAiChat | Api::Gemini) && !it.streamed;
+    for mut caller in callers(&tree, Policy::new()).filter(signs) {
+        let answer = caller.ask(&caller.model(loading("refunds")), caller.request("weather")).await;
+        let mut request = caller.follow(&answer, "Thanks.");
+        assert!(!caller.open(&request).await.recover(400));
+
+        caller.relay = relay(&tree, Policy::new(), Ledger::memory_only());
+        let mut trip = caller.open(&request).await;
+        let signed = trip.body();
+        assert!(!trip.recover(429) && trip.recover(400) && !trip.recover(400));
+        assert!(trip.body().len() < signed.len());
+
+        let model = caller.model([load("tone"), Turn::text("Welcome."), Turn::text("Bye.")]);
+        let response = serde_json::from_slice(&drive(&mut trip, &model).await).unwrap();
+        caller.api.add_turn(&mut request, response, &[]).unwrap();
+        caller.api.add_user_text(&mut request, "Bye.").unwrap();
+        assert_eq!(caller.ask(&model, request).await.report.ledger, Recall::Hit);
+    }
+}
+
+#[tokio::test]
+async fn a_conversation_expires_and_leaves_the_disk_without_its_credential_ever_being_there() {
+    let (tree, cache) = (skills(), Tree::new());
+    let start = || restarted(&tree, Disk::new(cache.root()), Duration::from_millis(1));
+    let holds = |text: &str| {
+        let has = |file| String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains(text);
+        cache.files().into_iter().any(has)
+    };
+    let (relay, ledger, client) = start();
+    let caller = Caller { api: Api::Anthropic, streamed: false, relay, key: "sk-secret" };
+    let answer = caller
+        .ask(&caller.model([load("refunds"), Turn::text("Private.")]), caller.request("weather"))
+        .await;
+    ledger.flush().await;
+    assert!(!holds("sk-secret"));
+    tokio::time::sleep(Duration::from_millis(20)).await;
+    assert_eq!(caller.sent(&caller.follow(&answer, "Thanks.")).await.1, Recall::Miss);
+    client.cache().unwrap().prune(None).await.unwrap();
+    assert!(!holds("Private.") && holds(REFUNDS));
+}
+
+#[tokio::test]
+async fn a_damaged_ledger_is_a_miss() {
+    let (tree, cache) = (skills(), Tree::new());
+    let start = || restarted(&tree, Disk::new(cache.root()), Duration::from_secs(60)).0;
+    let mut caller = Caller { api: Api::Anthropic, streamed: false, relay: start(), key: "a" };
+    let answer = caller.ask(&caller.model(loading("refunds")), caller.request("weather")).await;
+    for file in cache.files() {
+        let mut bytes = std::fs::read(&file).unwrap();
+        if let Some(at) = bytes.windows(4).position(|word| word == b"Yes.") {
+            bytes[at] = b'N';
+            std::fs::write(file, bytes).unwrap();
+        }
+    }
+    caller.relay = start();
+    assert_eq!(caller.sent(&caller.follow(&answer, "Thanks.")).await.1, Recall::Miss);
+}
