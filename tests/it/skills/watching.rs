@@ -127,3 +127,17 @@ async fn a_session_on_an_unchanged_folder_opens_nothing_in_it() {
     }
     assert_eq!(was_searched, [true, true, false, true, false]);
 }
+
+#[tokio::test]
+async fn folders_past_those_that_one_process_watches_are_searched() {
+    let (tree, mut config) = (Tree::new(), "sources:\n".to_owned());
+    for source in 0..20 {
+        config += &format!("  f{source}: ./f{source}\n");
+        (0..8).for_each(|at| _ = tree.skill(&format!("f{source}/s{source}-{at}"), "Hi."));
+    }
+    let (_server, url) = tree.file("skillbelt.yaml", config).serve().await;
+    let list = || tree.json(&["list", "--source", &url]).to_string();
+    assert!((0..3).all(|_| !list().contains("Edited.")));
+    (0..20).for_each(|source| edit(&tree, &format!("f{source}/s{source}-0/SKILL.md")));
+    assert_eq!(list().matches("Edited.").count(), 20);
+}
