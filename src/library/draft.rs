@@ -5,7 +5,7 @@ use std::fmt;
 use bytes::Bytes;
 
 use crate::error::{ErrorCode, Result};
-use crate::skill::{Digest, File, Files, Resource, ResourcePath, SkillName, is_manifest};
+use crate::skill::{Digest, File, Files, Resource, ResourcePath, SkillName, is_manifest, visible};
 
 /// A copy of one revision's files. Changes stay in the copy until it is given to
 /// [`Library::edit`](super::Library::edit).
@@ -80,6 +80,8 @@ pub(super) fn writable(typed: &str) -> Result<ResourcePath> {
         "is a folder; give the path of a file in it"
     } else if path.is_private() {
         "is a private file, which is never part of a skill"
+    } else if visible(typed) != typed {
+        "has invisible characters"
     } else {
         return Ok(path);
     };

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::{Digest, File, Files, Limits, MANIFEST, Manifest, Resource, ResourcePath};
-use super::{archive, check_layout, standing, template, visible};
+use super::{archive, standing, template, visible};
 use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::suggest;
 use crate::sync::Memo;
@@ -31,7 +31,7 @@ impl Bundle {
             return Err(ErrorCode::DigestMismatch.error(message));
         }
         let (mut files, mut warnings) = archive::open(artifact, limits)?;
-        warnings.extend(make_paths_visible(&mut files)?);
+        warnings.extend(make_paths_visible(&mut files));
         let manifest = Manifest::of(&files, None)?;
         Ok(Self { digest, manifest, files, warnings, uncached: None, memo: Memo::default() })
     }
@@ -63,12 +63,12 @@ impl Bundle {
 }
 
 /// Gives each file the path that a person sees, or leaves it out if it can't have that.
-fn make_paths_visible(files: &mut Files) -> Result<Vec<Diagnostic>> {
+fn make_paths_visible(files: &mut Files) -> Vec<Diagnostic> {
     let is_odd = |path: &ResourcePath, _: &mut File| visible(path.as_str()) != path.as_str();
     let mut warnings = Vec::new();
     for (path, file) in files.extract_if(.., is_odd).collect::<Vec<_>>() {
         let outcome = match ResourcePath::parse(&visible(path.as_str())) {
-            Ok(seen) if !seen.is_private() && !files.contains_key(&seen) => {
+            Ok(seen) if !seen.is_private() && is_free(&seen, files) => {
                 files.insert(seen, file);
                 "it is served without them"
             }
@@ -78,10 +78,16 @@ fn make_paths_visible(files: &mut Files) -> Result<Vec<Diagnostic>> {
         let warning = Diagnostic::warning("invisible_text", message);
         warnings.push(warning.in_file(path.as_str().escape_debug()));
     }
-    if !warnings.is_empty() {
-        check_layout(files)?;
-    }
-    Ok(warnings)
+    warnings
+}
+
+/// Whether no file has this path, lies inside it, or stands where one of its folders would.
+fn is_free(path: &ResourcePath, files: &Files) -> bool {
+    let text = path.as_str();
+    let mut folders = text.match_indices('/').flat_map(|(at, _)| ResourcePath::parse(&text[..at]));
+    !files.contains_key(path)
+        && path.contents(files).next().is_none()
+        && !folders.any(|folder| files.contains_key(&folder))
 }
 
 /// What an author should know of a skill's files, beyond its SKILL.md's form and its links.

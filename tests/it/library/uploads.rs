@@ -136,11 +136,18 @@ async fn files_that_no_reader_could_open_are_refused() {
     library.publish(&Upload::one(files).await.unwrap()).await.unwrap();
     let mut draft = library.read("a", None).await.unwrap();
     assert_eq!(draft.files().count(), 3);
-    for path in ["more/", "more/.", "config/prod.env"] {
+    for path in ["more/", "more/.", "config/prod.env", "a\u{200b}.md"] {
         assert_eq!(draft.write(path, "").unwrap_err().code(), ErrorCode::PathInvalid, "{path}");
     }
     draft.write("docs", "").unwrap();
     assert_eq!(library.edit(&draft).await.unwrap_err().code(), ErrorCode::SkillInvalid);
+
+    // These clash only once a reader has made their paths visible.
+    let paths = ["SKILL.md", "x", "x\u{200b}/a.md", "y\u{200b}", "y/a.md"];
+    let hidden = Upload::files(paths.map(|path| (path, manifest("b", "It.", "Do.")))).await;
+    library.publish(&hidden.unwrap()).await.unwrap();
+    let read = library.read("b", None).await.unwrap();
+    assert!(read.files().map(|file| file.path).eq(["SKILL.md", "x", "y/a.md"]));
 }
 
 #[tokio::test]
