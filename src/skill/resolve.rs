@@ -71,10 +71,9 @@ pub(crate) fn resolve<T>(
             let rest = parts[at + 1..].join("/");
             return Target::Elsewhere(skill, if rest.is_empty() { MANIFEST.into() } else { rest });
         }
-        // A skill inside this one is among its files too. Otherwise, a file that has the path says
-        // from where it climbs.
+        // A skill inside this one is among its files too, and so no second meaning.
         Some((at, Whose::Other(_)))
-            if writers(files, &bare).next().is_none() && !is_nested(files, parts[at]) =>
+            if may_leave(files, &bare, start) && !is_nested(files, parts[at]) =>
         {
             meanings.push(format!("~/skills/{}", parts[at..].join("/")));
         }
@@ -229,6 +228,12 @@ fn writers<'a>(files: &'a Files, path: &str) -> impl Iterator<Item = &'a Resourc
     let found =
         files.iter().filter(move |(path, file)| path.is_markdown() && file.text().is_some_and(has));
     found.map(|(path, _)| path)
+}
+
+/// Whether `written` climbs out of the skill from a file that has it, or none has it to tell by.
+fn may_leave(files: &Files, written: &str, start: Start) -> bool {
+    let depth = writers(files, written).map(|file| file.as_str().matches('/').count()).min();
+    matches!(start, Start::Up(levels) if depth.is_none_or(|depth| depth < levels))
 }
 
 fn is_nested(files: &Files, folder: &str) -> bool {

@@ -65,7 +65,8 @@ pub(super) fn manifest_target(
 ) -> Result<Option<(PathBuf, fs::Metadata)>> {
     let Some(target) = disk::follow(link)? else { return Ok(None) };
     let name = target.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    if !is_manifest(&name) && !(name.ends_with(".md") && target.starts_with(real_root)) {
+    let is_shared = name.ends_with(".md") && target.starts_with(real_root);
+    if !is_manifest(&name) && !is_shared {
         return Ok(None);
     }
     Ok(disk::file(&target)?.map(|metadata| (target, metadata)))

@@ -166,7 +166,7 @@ fn compile(file: &[u8]) -> Arc<Gitignore> {
         LazyLock::new(|| lru(256).into());
     let compiled = || {
         let mut rules = GitignoreBuilder::new("");
-        for line in encoding_rs::UTF_8.decode(file).0.lines() {
+        for line in encoding_rs::UTF_8.decode(file).0.split(['\r', '\n']) {
             // To git, a pattern that is not well formed matches nothing.
             rules.add_line(None, line).ok();
         }

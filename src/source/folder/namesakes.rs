@@ -63,5 +63,5 @@ pub(super) fn plugin(settings: &Path) -> Result<Option<SkillName>> {
     let json: serde_json::Value =
         serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).unwrap_or_default();
     let folder = || settings.parent()?.file_name()?.to_str();
-    Ok(json["name"].as_str().or_else(folder).and_then(SkillName::normalise))
+    Ok([json["name"].as_str(), folder()].into_iter().flatten().find_map(SkillName::normalise))
 }

@@ -158,3 +158,22 @@ async fn an_offset_that_was_never_issued_loses_nothing() {
     }
     assert!(start > 0 && unissued == page("b.md", start).await);
 }
+
+#[tokio::test]
+async fn a_folder_with_another_skills_name_is_told_apart_by_the_file_that_has_the_path() {
+    const PATH: &str = "../shared/a.md";
+    let tree = Tree::new();
+    tree.skill("shared", "").file("shared/a.md", "Theirs.").file("pdf/shared/a.md", "Ours.");
+    for (body, nested, says) in
+        [(PATH, "", "Theirs."), ("", PATH, "Ours."), (PATH, PATH, "~/skills/shared/a.md")]
+    {
+        let toolkit = tree
+            .skill("pdf", body)
+            .file("pdf/docs/b.md", nested)
+            .toolkit(Policy::new())
+            .await
+            .unwrap();
+        assert!(read(&toolkit, PATH).await.text.ends_with(says), "{says}");
+        assert_eq!(read(&toolkit, "~/skills/shared/a.md").await.text, "Theirs.");
+    }
+}
