@@ -58,8 +58,8 @@ impl Served {
         }
         if call.arguments == json!({}) {
             self.hand_out_block().await;
-            let pages = self.pages(self.toolkit.system_prompt()).await;
-            return Ok(call.result(self.page(pages, page, json!({}))?));
+            let block = self.toolkit.system_prompt().to_owned();
+            return Ok(call.result(self.page(block, page, json!({})).await?));
         }
         let Ok(LoadArguments { name }) = offer.arguments(Tool::Load, &call) else {
             return Ok(self.toolkit.call(&call).await);
@@ -82,9 +82,8 @@ impl Served {
         if has_files(&named) {
             text.extend(["\n", &offer.say(Prompt::Version, &[("name", &tagged)])]);
         }
-        let pages = self.pages(&text).await;
-        self.hand_out(&named, has_files(&named) || pages.len() > 1).await;
-        Ok(call.result(self.page(pages, page, json!({ "name": tagged }))?))
+        self.hand_out(&named, has_files(&named) || text.len() > self.page_tokens()).await;
+        Ok(call.result(self.page(text, page, json!({ "name": tagged })).await?))
     }
 
     async fn read(&self, mut call: ToolCall) -> Answer<ToolResult> {
@@ -127,35 +126,37 @@ impl Served {
         selection.meter.limit(selection.settings.page_tokens()).max(1)
     }
 
-    async fn pages(&self, text: &str) -> Vec<String> {
-        let (meter, limit) = (self.toolkit.offer.selection.meter.clone(), self.page_tokens());
-        if text.len() <= limit {
-            return vec![text.to_owned()];
-        }
-        let mut rest = text.to_owned();
-        let cut = blocking(move || {
-            let mut pages = Vec::new();
-            while !rest.is_empty() {
-                pages.push(rest.drain(..meter.page(&rest, limit)).collect());
-            }
-            Ok(pages)
-        });
-        cut.await.unwrap_or_else(|_| vec![text.to_owned()])
-    }
-
     /// Any page but the last ends with the call for the next, which has these `arguments` too.
-    fn page(
+    async fn page(
         &self,
-        pages: Vec<String>,
+        text: String,
         number: Option<usize>,
         mut arguments: Value,
     ) -> Answer<String> {
-        let (offer, count) = (&self.toolkit.offer, pages.len());
-        let missing = || offer.fail(Prompt::McpBadPage, &[("count", &count.to_string())]);
-        let number = number.ok_or_else(missing)?;
-        let mut page = pages.into_iter().nth(number - 1).ok_or_else(missing)?;
-        if number < count {
-            arguments["page"] = (number + 1).into();
+        let (offer, limit) = (&self.toolkit.offer, self.page_tokens());
+        if number == Some(1) && text.len() <= limit {
+            return Ok(text);
+        }
+        let meter = offer.selection.meter.clone();
+        // Ends at the page that is wanted, or else at the last.
+        let turn = blocking(move || {
+            let (mut rest, mut reached) = (text.as_str(), 1);
+            loop {
+                let (page, later) = rest.split_at(meter.page(rest, limit));
+                if Some(reached) == number || later.is_empty() {
+                    return Ok((page.to_owned(), reached, later.is_empty()));
+                }
+                (rest, reached) = (later, reached + 1);
+            }
+        });
+        let name = arguments["name"].as_str().unwrap_or_default();
+        let (mut page, reached, is_last) =
+            turn.await.map_err(|error| offer.undelivered(name, &error))?;
+        if Some(reached) != number {
+            return Err(offer.fail(Prompt::McpBadPage, &[("count", &reached.to_string())]));
+        }
+        if !is_last {
+            arguments["page"] = (reached + 1).into();
             let arguments = arguments.to_string();
             page.extend(["\n", &offer.say(Prompt::McpNextPage, &[("arguments", &arguments)])]);
         }

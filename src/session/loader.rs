@@ -8,6 +8,7 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, WeakShared};
 use lru::LruCache;
+use tokio::sync::Semaphore;
 
 use super::feed::{Feed, Scope};
 use crate::cache::{Cache, Key, Lease, Memory, Pin};
@@ -17,6 +18,10 @@ use crate::skill::{Bundle, Digest, Limits};
 use crate::source::Artifact;
 use crate::sync::{blocking, lock, lru};
 
+/// How many local skills are read at once where callers can't share a read, as just after an edit.
+/// Each read holds copies of its own until its digest is known.
+const UNSHARED_READS: usize = 4;
+
 pub(super) struct Loader {
     pub cache: Option<Arc<dyn Cache>>,
     pub limits: Limits,
@@ -25,6 +30,7 @@ pub(super) struct Loader {
     fingerprints: Mutex<LruCache<Id, Digest>>,
     /// Weak, so that a download stops when the last caller that wants it is cancelled.
     flights: Mutex<HashMap<Id, WeakShared<Flight>>>,
+    unshared_reads: Semaphore,
 }
 
 /// A source's identity, and a digest or qualified fingerprint within it.
@@ -38,7 +44,8 @@ impl Loader {
         limits: Limits,
     ) -> Arc<Self> {
         let (memory, fingerprints) = (Memory::new(memory_bytes), Mutex::new(lru(1 << 17)));
-        Arc::new(Self { cache, limits, memory, fingerprints, flights: Mutex::default() })
+        let (flights, unshared_reads) = (Mutex::default(), Semaphore::new(UNSHARED_READS));
+        Arc::new(Self { cache, limits, memory, fingerprints, flights, unshared_reads })
     }
 
     pub(super) fn cache_for(&self, feed: &Feed) -> Option<&dyn Cache> {
@@ -59,6 +66,10 @@ impl Loader {
             Some(digest) => (feed.identity, digest),
             None => match feed.source.fingerprint(release, &self.limits).await {
                 Some(fingerprint) => (feed.identity, qualify(fingerprint, feed, scope, release)),
+                None if feed.source.is_local() => {
+                    let _turn = self.unshared_reads.acquire().await;
+                    return Box::pin(self.obtain(feed, release)).await;
+                }
                 None => return Box::pin(self.obtain(feed, release)).await,
             },
         };
