@@ -144,7 +144,7 @@ pub(crate) fn margin(own: &[ModelFamily], model: &str) -> usize {
 }
 
 /// The API of the model's maker, unless the name is a gateway's.
-#[cfg(any(feature = "server", feature = "testing"))]
+#[cfg(all(feature = "http", any(feature = "server", feature = "testing")))]
 pub(crate) fn maker(model: &str) -> Option<Api> {
     if model.contains('/') { None } else { look_up(&[], model, |row| row.maker) }
 }

@@ -27,12 +27,12 @@ pub use dialect::Usage;
 pub(crate) use dialect::{Blocks, Reading, Stop};
 pub(crate) use echo::{Kept, Trace};
 pub(crate) use endpoint::{Action, Endpoint};
-#[cfg(any(feature = "server", feature = "testing"))]
+#[cfg(all(feature = "http", any(feature = "server", feature = "testing")))]
 pub(crate) use families::maker;
 pub(crate) use families::margin;
 pub use families::{CacheMarker, ModelFamily};
 pub(crate) use hints::Hints;
-#[cfg(feature = "testing")]
+#[cfg(all(feature = "http", any(feature = "server", feature = "testing")))]
 pub(crate) use json::excerpt;
 pub(crate) use merge::{Merger, Splicer};
 pub(crate) use refusals::explain;
