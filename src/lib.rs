@@ -71,7 +71,7 @@ pub use config::{NamedSource, Skills, SkillsBuilder};
 pub use conversation::Snapshot;
 pub use delivery::{Decision, Delivery, Overflow, Plan, PlannedNote, Policy, Restored, user_text};
 pub use error::{Diagnostic, Error, ErrorCode, Result, Severity};
-pub use exchange::{Cause, Exchange, Reply, Round, RunError, StreamEvent};
+pub use exchange::{Cause, Exchange, History, Reply, Round, RunError, StreamEvent};
 #[cfg(feature = "tower")]
 pub use middleware::MiddlewareService;
 pub use middleware::{Events, Interrupted, Middleware};

@@ -3,6 +3,7 @@
 //! Between any two steps the request is one that the provider accepts, so a failure loses nothing.
 
 mod failure;
+mod history;
 mod reply;
 mod transcript;
 
@@ -11,6 +12,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use failure::{Cause, RunError};
+pub use history::History;
 use reply::Ending;
 pub use reply::{Reply, Round, StreamEvent};
 use serde_json::Value;

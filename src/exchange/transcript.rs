@@ -147,7 +147,7 @@ impl<'a> Transcript<'a> {
     }
 
     /// The text to append to each item that lacks its note.
-    async fn notes(&self, is_carried: bool) -> Result<(Vec<(usize, String)>, Notes)> {
+    pub(super) async fn notes(&self, is_carried: bool) -> Result<(Vec<(usize, String)>, Notes)> {
         let Self { toolkit, api, request } = *self;
         let (items, is_stored) = (api.items(request), api.is_stored(request));
         let is_answer = |item: &Item<'_>| item.speaker() == Speaker::Other;

@@ -2,10 +2,11 @@
 
 use serde_json::json;
 use skillbelt::testing::Turn;
-use skillbelt::{Api, ErrorCode, O200k, Policy, TokenCounter};
+use skillbelt::{Api, ErrorCode, O200k, Policy, TokenCounter, ToolCall};
 
 use super::HIDDEN;
 use crate::middleware::{Case, LOAD, READ, REFUNDS, cases, load, merged, results};
+use crate::support::{Tree, manifest};
 
 const NOTE: &str = "already loaded";
 
@@ -123,4 +124,26 @@ async fn restoring_keeps_to_any_budget_cuts_no_body_and_names_what_it_left_out()
     for expected in ["", "refunds tone", "shipping refunds tone"] {
         assert!(outcomes.iter().any(|outcome| outcome == expected), "{outcomes:?}");
     }
+}
+
+#[tokio::test]
+async fn a_frameworks_history_gets_the_same_notes_again_and_each_skill_once() {
+    let tree = Tree::new();
+    tree.file("refunds/SKILL.md", manifest("refunds", "Refund an order.", REFUNDS));
+    tree.skill("tone", "Be brief.");
+    let toolkit = async || tree.toolkit(Policy::new().eager(["auto"])).await.unwrap();
+    let say = |role, text: &str| json!({"role": role, "content": text});
+    let load = |name| ToolCall::new("1", LOAD, json!({"name": name}));
+
+    let mut messages = vec![say("system", "Sell."), say("user", "Refund my order.")];
+    let first = toolkit().await.history(messages.clone()).await.unwrap();
+    assert!(matches!(first.notes(), [(1, note)] if note.contains(REFUNDS)));
+    assert!(first.call(&load("refunds")).await.text.contains(NOTE));
+    let tone = first.call(&load("tone")).await.text;
+    assert!(tone.contains("Be brief."));
+
+    messages.extend([say("tool", &tone), say("assistant", "Done."), say("user", "Refund more.")]);
+    let second = toolkit().await.history(messages).await.unwrap();
+    assert_eq!(second.notes(), first.notes());
+    assert!(second.call(&load("tone")).await.text.contains(NOTE));
 }
