@@ -1,0 +1,17 @@
+"""The `skillbelt` command, which is part of the extension module."""
+
+import signal
+import sys
+
+from . import _native
+
+
+def main() -> int:
+    # Python's own handler would only run once the command had ended.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.command(["skillbelt", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,146 @@
+"""Skills for LangChain: `create_agent(model, middleware=[SkillsMiddleware(skills)])`."""
+
+from base64 import b64encode
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, NotRequired, TypeVar
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import (
+    ExtendedModelResponse,
+    PrivateStateAttr,
+    ToolCallRequest,
+)
+from langchain_core.messages import BaseMessage, SystemMessage, ToolMessage
+from langchain_core.tools import StructuredTool, ToolException
+from langgraph.channels.untracked_value import UntrackedValue
+from langgraph.types import Command
+
+from . import History, Skills, Toolkit, ToolResult, ToolSpec
+
+_Message = TypeVar("_Message", bound=BaseMessage)
+_Answer = ToolMessage | Command[Any]
+
+
+@dataclass(frozen=True)
+class _Step:
+    """The run's toolkit, and what its latest model request held."""
+
+    toolkit: Toolkit
+    history: History | None = None
+
+    def tools(self) -> dict[str, StructuredTool]:
+        answerer = self.history or self.toolkit
+        return {spec["name"]: _tool(spec, answerer) for spec in self.toolkit.tools}
+
+
+class _State(AgentState[Any]):
+    skillbelt: NotRequired[Annotated[_Step, UntrackedValue, PrivateStateAttr]]
+
+
+class SkillsMiddleware(AgentMiddleware[_State, Any, Any]):
+    """With `Skills`, each run is on that moment's skills. With a `Toolkit`, all are on its own.
+
+    List it after any middleware that edits messages, so that it reads what the model gets.
+    """
+
+    state_schema = _State
+
+    def __init__(self, skills: Skills | Toolkit) -> None:
+        self.skills = skills
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ExtendedModelResponse[Any]:
+        toolkit = self._step(request.state).toolkit
+        step = _Step(toolkit, toolkit.history(map(_said, request.messages)))
+        return _recorded(handler(_with_skills(request, step)), step)
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ExtendedModelResponse[Any]:
+        toolkit = (await self._astep(request.state)).toolkit
+        step = _Step(toolkit, await toolkit.ahistory(map(_said, request.messages)))
+        return _recorded(await handler(_with_skills(request, step)), step)
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]
+    ) -> _Answer:
+        return handler(_routed(request, self._step(request.state)))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Answer]]
+    ) -> _Answer:
+        return await handler(_routed(request, await self._astep(request.state)))
+
+    def _step(self, state: Any) -> _Step:
+        """A run has none when it begins, or when it resumes from a checkpoint."""
+        step, skills = state.get("skillbelt"), self.skills
+        return step or _Step(skills if isinstance(skills, Toolkit) else skills.toolkit())
+
+    async def _astep(self, state: Any) -> _Step:
+        step, skills = state.get("skillbelt"), self.skills
+        return step or _Step(skills if isinstance(skills, Toolkit) else await skills.atoolkit())
+
+
+def _said(message: BaseMessage) -> object:
+    role = {"human": "user", "system": "system"}.get(message.type, "other")
+    return {"role": getattr(message, "role", role), "content": message.text}
+
+
+def _with_skills(request: ModelRequest[Any], step: _Step) -> ModelRequest[Any]:
+    system, notes = request.system_message, step.history.notes if step.history else {}
+    if prompt := step.toolkit.system_prompt:
+        system = _appended(system, prompt) if system else SystemMessage(prompt)
+    messages = list(request.messages)
+    for at, note in notes.items():
+        messages[at] = _appended(messages[at], note)
+    tools = [*request.tools, *step.tools().values()]
+    return request.override(system_message=system, messages=messages, tools=tools)
+
+
+def _appended(message: _Message, text: str) -> _Message:
+    said = message.content
+    block = {"type": "text", "text": text}
+    content = f"{said}\n\n{text}" if isinstance(said, str) else [*said, block]
+    return message.model_copy(update={"content": content})
+
+
+def _recorded(response: ModelResponse[Any], step: _Step) -> ExtendedModelResponse[Any]:
+    return ExtendedModelResponse(response, Command(update={"skillbelt": step}))
+
+
+def _routed(request: ToolCallRequest, step: _Step) -> ToolCallRequest:
+    if request.tool is None and (tool := step.tools().get(request.tool_call["name"])):
+        return request.override(tool=tool)
+    return request
+
+
+def _tool(spec: ToolSpec, answerer: Toolkit | History) -> StructuredTool:
+    def call(**arguments: object) -> object:
+        return _content(answerer.call(spec["name"], arguments))
+
+    async def acall(**arguments: object) -> object:
+        return _content(await answerer.acall(spec["name"], arguments))
+
+    return StructuredTool(
+        name=spec["name"],
+        description=spec["description"],
+        args_schema=spec["parameters"],
+        func=call,
+        coroutine=acall,
+        handle_tool_error=True,
+    )
+
+
+def _content(result: ToolResult) -> object:
+    if result.is_error:
+        raise ToolException(result.text)
+    if result.media is None:
+        return result.text
+    media_type, data = result.media
+    kind = "image" if media_type.startswith("image/") else "file"
+    block = {"type": kind, "mime_type": media_type, "base64": b64encode(data).decode()}
+    return [{"type": "text", "text": result.text}, block]
