@@ -1,27 +1,28 @@
 //! Time and memory by the size of the catalog, through the public API.
 
+use std::cell::Cell;
 use std::time::Instant;
 
-use skillbelt::Policy;
+use skillbelt::{Policy, Toolkit};
 
-use crate::routing::Set;
-use crate::shelf::{self, Shelf};
+use crate::routing::{Set, Skill};
+use crate::shelf::Shelf;
 
 pub const HEADER: &str = "\
-| Skills | Index, ms | Index, MiB | Request, µs | Long task, µs | `for_task`, µs | New toolkit, µs |
+| Skills | Index, ms | Index, MiB | Request, µs | Long task, µs | First note, µs | After 1,000 turns, µs |
 |--:|--:|--:|--:|--:|--:|--:|";
 
-/// Each skill has a name of its own and halves of two real descriptions, so words are as common
-/// as they really are and no two skills are alike.
-fn catalog(real: &Set, size: usize) -> Shelf {
+/// Each skill has a name of its own, a real body, and halves of two real descriptions, so words are
+/// as common as they really are and no two skills are alike.
+fn catalog(real: &Set, size: usize) -> impl Iterator<Item = Skill> {
     let skill = |n: usize| &real.skills[n % real.skills.len()];
-    (0..size).fold(Shelf::default(), |shelf, n| {
+    (0..size).map(move |n| {
         let (first, second) =
             (&skill(n).description, &skill(n + 7 * (n / real.skills.len())).description);
         let half = |text: &str| text.floor_char_boundary(text.len() / 2);
         let description = format!("{} {}", &first[..half(first)], &second[half(second)..]);
         let word = skill(n).name.split('-').next().unwrap();
-        shelf.with(&format!("{word:.40}-{n}"), &description, "")
+        Skill { name: format!("{word:.40}-{n}"), description, body: skill(n).body.clone() }
     })
 }
 
@@ -45,10 +46,17 @@ async fn median<T>(set: &Set, work: impl AsyncFn(&str) -> skillbelt::Result<T>) 
     times[warm_up + 100]
 }
 
-pub async fn row(tasks: &Set, requests: &Set, size: usize) {
-    let shelf = catalog(tasks, size);
-    let (client, policy) = (shelf.builder().build().unwrap(), Policy::new().budget(2000));
-    let toolkit = shelf::toolkit(&client, &policy).await.unwrap();
+/// With bodies it is a folder, and without them an origin that has no search packs.
+pub async fn row(tasks: &Set, requests: &Set, size: usize, has_bodies: bool) {
+    let folder = has_bodies.then(|| Set::new(catalog(tasks, size).collect(), Vec::new()));
+    let add = |shelf: Shelf, skill: Skill| shelf.with(&skill.name, &skill.description, "");
+    let client = match &folder {
+        Some(folder) => folder.client(None),
+        None => catalog(tasks, size).fold(Shelf::default(), add).builder().build().unwrap(),
+    };
+    let (session, policy) = (client.session("shelf").await.unwrap(), Policy::new().budget(2000));
+    let open = async || Toolkit::new(session.clone(), &policy).await;
+    let toolkit = open().await.unwrap();
 
     let (before, start) = (resident(), Instant::now());
     toolkit.search("first", 10).await.unwrap();
@@ -57,9 +65,17 @@ pub async fn row(tasks: &Set, requests: &Set, size: usize) {
 
     let request = median(requests, async |query| toolkit.search(query, 10).await).await;
     let task = median(tasks, async |query| toolkit.search(query, 10).await).await;
-    let listing = median(tasks, async |task| toolkit.for_task(task).await).await;
-    let new = median(tasks, async |_| shelf::toolkit(&client, &policy).await).await;
+
+    // A message that was seen before would be answered from memory.
+    let count = Cell::new(0);
+    let unseen = |query: &str| format!("{query} (#{})", count.replace(count.get() + 1));
+    let first = median(requests, async |query| open().await?.note(&unseen(query)).await).await;
+    for earlier in requests.queries.iter().rev().cycle().take(800) {
+        toolkit.note(&unseen(&earlier.query)).await.unwrap();
+    }
+    let late = median(requests, async |query| toolkit.note(&unseen(query)).await).await;
+    let kind = if has_bodies { "" } else { ", descriptions alone" };
     println!(
-        "| {size} | {index:.1} | {memory:.1} | {request:.0} | {task:.0} | {listing:.0} | {new:.1} |"
+        "| {size}{kind} | {index:.1} | {memory:.1} | {request:.0} | {task:.0} | {first:.0} | {late:.0} |"
     );
 }

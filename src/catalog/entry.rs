@@ -37,6 +37,9 @@ pub struct Entry {
     /// The instructions, where listing the source meant reading them anyway.
     #[serde(skip)]
     pub(crate) body: Option<Arc<str>>,
+    /// Its tags, keywords and triggers, where it has a `body`.
+    #[serde(skip)]
+    pub(crate) keywords: String,
     #[serde(skip)]
     pub(crate) source: Arc<str>,
     /// The id of an entry whose name another one took.
@@ -82,6 +85,7 @@ impl Entry {
             file: None,
             is_on_disk: false,
             body: None,
+            keywords: String::new(),
             source: Arc::default(),
             qualified: None,
         }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use url::Url;
 
-use super::{Entry, Failed, Inventory, Release};
+use super::{Entry, Failed, Inventory, Profiles, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::{Digest, MANIFEST, ResourcePath, SkillName, describe, visible};
 
@@ -25,7 +25,12 @@ pub(crate) const HIDDEN: &str = "x-disable-model-invocation";
 pub(crate) const DECLARED: &str = "x-declared-name";
 /// The key of what an entry's frontmatter has under `when_to_use`.
 pub(crate) const WHEN: &str = "x-when-to-use";
+/// The key of the digests of a site's search packs, and the folder beside the index that has them.
+pub(crate) const SEARCH: &str = "x-skillbelt-search";
+pub(crate) const PACKS: &str = "search";
 
+/// Enough for the most entries that an index may have.
+const MAX_PACKS: usize = 2048;
 const MAX_ENTRIES: usize = 1_000_000;
 const MAX_ENTRY_BYTES: usize = 1 << 20;
 /// An index can hold far more faults than entries, and each warning is larger than its cause.
@@ -38,6 +43,8 @@ struct Document<'a> {
     schema: Option<&'a RawValue>,
     #[serde(borrow)]
     skills: Option<Skills<'a>>,
+    #[serde(rename = "x-skillbelt-search", borrow)]
+    search: Option<&'a RawValue>,
 }
 
 /// The entries, unparsed, up to the first that is past the limit.
@@ -105,7 +112,22 @@ pub(crate) fn parse(bytes: &[u8], url: &Url, allow_unverified: bool) -> Result<I
     if schema != SCHEMA {
         reader.warn(Diagnostic::warning("schema_unknown", format!("`$schema` is not {SCHEMA}")));
     }
-    Ok(reader.finish())
+    let packs = document.search.and_then(|raw| packs(raw, url)).unwrap_or_default();
+    Ok(Inventory { profiles: Profiles::in_packs(packs), ..reader.finish() })
+}
+
+/// A list in any other form is a later release's, and the skills are as good without it.
+fn packs(listed: &RawValue, index: &Url) -> Option<Vec<Release>> {
+    let digests: Vec<Digest> = serde_json::from_str(listed.get()).ok()?;
+    let locate = |digest| {
+        let url = index.join(&format!("{PACKS}/{}", pack_name(digest))).ok()?;
+        Some(Release::new(url, Some(digest)))
+    };
+    digests.into_iter().take(MAX_PACKS).map(locate).collect()
+}
+
+pub(crate) fn pack_name(digest: Digest) -> String {
+    format!("sha256-{}.json.gz", digest.to_hex())
 }
 
 /// The files of a version 0.1 release, each with its URL.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Entry;
+use super::{Entry, Profiles};
 use crate::error::{Diagnostic, ErrorCode};
 use crate::skill::SkillName;
 
@@ -19,6 +19,7 @@ pub(crate) struct Inventory {
     pub warnings: Vec<Diagnostic>,
     pub failed: Vec<Failed>,
     pub withdrawn: Vec<Withdrawn>,
+    pub profiles: Profiles,
 }
 
 /// A skill that is there but can't be loaded. It keeps its name from every namesake.

@@ -41,10 +41,12 @@ impl Catalog {
         let (mut entries, mut warnings, mut gaps) = (Vec::new(), Vec::new(), Gaps::default());
         // The first and the latest source to have each name.
         let mut holders = HashMap::<&SkillName, (&str, &str)>::new();
+        let mut profiles = Vec::new();
         for Part { source, listed, silence } in parts {
             let shared = Arc::<str>::from(source);
             if let Some(inventory) = listed {
                 warnings.extend_from_slice(&inventory.warnings);
+                profiles.push((shared.clone(), inventory.profiles.clone()));
                 gaps.note(&shared, inventory);
                 for Failed { name, .. } in &inventory.failed {
                     holders.entry(name).or_insert((source, source)).1 = source;
@@ -74,7 +76,7 @@ impl Catalog {
             }
         }
         entries.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
-        Self::of(entries, warnings, gaps)
+        Self { profiles, ..Self::of(entries, warnings, gaps) }
     }
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod index;
 mod inventory;
 mod merge;
 mod naming;
+mod profiles;
 mod reference;
 pub(crate) mod version;
 
@@ -15,6 +16,7 @@ pub use inventory::Withdrawn;
 pub(crate) use inventory::{Failed, Inventory};
 use merge::Gaps;
 pub(crate) use merge::{Part, Silence};
+pub(crate) use profiles::Profiles;
 pub(crate) use reference::Reference;
 pub(crate) use version::{Range, parse as parse_version};
 
@@ -33,18 +35,23 @@ pub struct Catalog {
     warnings: Vec<Diagnostic>,
     gaps: Gaps,
     aliases: OnceLock<naming::Aliases>,
+    /// By source.
+    pub(crate) profiles: Vec<(Arc<str>, Profiles)>,
     /// Plans and indexes, shared by every session on this revision.
     pub(crate) memo: Memo,
 }
 
 impl Catalog {
-    /// `entries` already have their sources and ids, and are in order.
-    pub(crate) fn new(entries: Vec<Entry>, warnings: Vec<Diagnostic>) -> Self {
+    /// Other `entries` of the same sources. They already have their ids, and are in order.
+    pub(crate) fn with_entries(&self, entries: Vec<Entry>, warnings: Vec<Diagnostic>) -> Self {
         let ranked = entries.into_iter().map(|entry| {
             let wins = entry.qualified.is_none();
             (entry, wins)
         });
-        Self::of(ranked.collect(), warnings, Gaps::default())
+        Self {
+            profiles: self.profiles.clone(),
+            ..Self::of(ranked.collect(), warnings, Gaps::default())
+        }
     }
 
     fn of(ranked: Vec<(Entry, bool)>, warnings: Vec<Diagnostic>, gaps: Gaps) -> Self {
@@ -56,7 +63,8 @@ impl Catalog {
             }
             entries.push(entry);
         }
-        Self { entries, winners, warnings, gaps, aliases: OnceLock::new(), memo: Memo::default() }
+        let (aliases, profiles, memo) = Default::default();
+        Self { entries, winners, warnings, gaps, aliases, profiles, memo }
     }
 
     /// One skill for each name, in name order.

@@ -11,7 +11,7 @@ use crate::session::ClientBuilder;
 /// search, as an endpoint that is down would be.
 pub(super) fn register(section: Option<Node<'_>>, client: ClientBuilder) -> Result<ClientBuilder> {
     let Some(node) = section else { return Ok(client) };
-    node.only(&["url", "model", "api_key", "timeout"])?;
+    node.only(&["url", "model", "api_key", "timeout", "query_prefix", "document_prefix"])?;
     let (Some(url), Some(model)) = (node.get("url"), node.get("model")) else {
         return Err(node.error("give a `url` and a `model`"));
     };
@@ -36,6 +36,9 @@ fn connect(
             }
         };
     let embedder = OpenAiEmbedder::new(&address, model).map_err(|error| url.locate(error))?;
+    // A config's values are trimmed, and models expect a space after the prefix.
+    let prefix = |key| node.read(key, Node::text).map(|p| p.map_or(String::new(), |p| p + " "));
+    let embedder = embedder.prefixes(prefix("query_prefix")?, prefix("document_prefix")?);
     let embedder =
         key.into_iter().filter(|k| !k.is_empty()).fold(embedder, OpenAiEmbedder::api_key);
     Ok(client.embedder(timeout.into_iter().fold(embedder, OpenAiEmbedder::timeout)))

@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use futures_util::{TryStreamExt, stream};
 use serde::Serialize;
 
-use super::index::{Index, Row};
+use super::index::{Index, PackId};
 use super::{CONCURRENCY, Library, history};
 use crate::error::Result;
 
@@ -66,30 +66,33 @@ impl Retain {
 pub struct Collected {
     /// Revisions dropped from histories.
     pub revisions: usize,
-    /// Blobs deleted: those revisions', and any that an unfinished write left.
+    /// Blobs deleted: those revisions', and any that an unfinished write left. Search packs that
+    /// were replaced go too, and aren't counted.
     pub blobs: usize,
 }
 
 impl Library {
-    /// Forgets the withdrawn revisions that `retain` doesn't spare, and deletes every blob that no
-    /// revision names. Nothing else ever deletes anything.
+    /// Forgets the withdrawn revisions that `retain` doesn't spare, and deletes every blob that the
+    /// library doesn't name. Nothing else ever deletes anything.
     pub async fn collect(&self, retain: Retain) -> Result<Collected> {
         // Blobs without an index may be all that is left to restore a library from.
         if self.load().await?.tag.is_none() {
             return Ok(Collected::default());
         }
-        let (revisions, generation, named) = self
-            .commit(move |change| {
+        let ((revisions, packs, replaced_packs), index) = self
+            .commit_index(move |change| {
+                change.is_collection = true;
                 let index = &mut change.index;
-                let revisions = retain.trim(index);
                 index.generation += 1;
-                let named: HashSet<_> = index.skills.values().flatten().map(Row::blob).collect();
-                Ok((revisions, index.generation, named))
+                let packs: HashSet<_> = index.packs.iter().map(PackId::blob).collect();
+                Ok((retain.trim(index), packs, std::mem::take(&mut index.replaced_packs)))
             })
             .await?;
+        let named: HashSet<_> = index.blobs().collect();
         let mut unnamed = self.ask(self.store.list_blobs()).await?;
-        unnamed.retain(|id| id.generation < generation && !named.contains(id));
-        let blobs = unnamed.len();
+        unnamed.retain(|id| id.generation < index.generation && !named.contains(id));
+        let blobs = unnamed.iter().filter(|id| !packs.contains(id)).count();
+        let blobs = blobs.saturating_sub(replaced_packs);
         stream::iter(unnamed.into_iter().map(Ok))
             .try_for_each_concurrent(CONCURRENCY, |id| self.ask(self.store.delete_blob(id)))
             .await?;

@@ -62,7 +62,9 @@ pub(super) fn describe<'a>(
 /// with its version and, once it is current, of one without, which nothing could select any more.
 pub(super) fn offer(rows: &mut Vec<Row>, row: Row) -> bool {
     let is_prerelease = row.is_prerelease();
-    let is_same = |old: &Row| old.digest == row.digest;
+    let is_same = |old: &Row| {
+        (old.digest, &old.description, old.hidden) == (row.digest, &row.description, row.hidden)
+    };
     if current(rows).is_some_and(is_same) || (is_prerelease && offered(rows).any(is_same)) {
         return false;
     }

@@ -25,6 +25,18 @@ pub(super) struct Index {
     pub generation: u64,
     /// Each skill's revisions, oldest first.
     pub skills: BTreeMap<SkillName, Vec<Row>>,
+    /// The blobs that hold search profiles. A release that doesn't know them drops them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packs: Vec<PackId>,
+    /// How many packs writes have replaced since the last collection.
+    #[serde(default)]
+    pub replaced_packs: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct PackId {
+    pub digest: Digest,
+    pub generation: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +55,9 @@ pub(super) struct Row {
     /// When catalogs stopped naming it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub withdrawn: Option<Millis>,
+    /// Which of the index's packs has its search profile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pack: Option<usize>,
 }
 
 /// Milliseconds since 1970.
@@ -89,6 +104,11 @@ impl Index {
         Ok(encoder.write_all(&json).and_then(|()| encoder.finish()).map_err(damaged)?.into())
     }
 
+    /// Every blob that it names.
+    pub(super) fn blobs(&self) -> impl Iterator<Item = BlobId> {
+        self.skills.values().flatten().map(Row::blob).chain(self.packs.iter().map(PackId::blob))
+    }
+
     /// A skill's revisions, whether or not any is still on offer.
     pub(super) fn find(&self, name: &str) -> Result<(&SkillName, &[Row])> {
         let found = SkillName::normalise(name).and_then(|name| self.skills.get_key_value(&name));
@@ -97,6 +117,12 @@ impl Index {
             let message = format!("the library has no skill `{name:.200}`{hint}");
             ErrorCode::SkillNotFound.error(message)
         })
+    }
+}
+
+impl PackId {
+    pub(super) fn blob(&self) -> BlobId {
+        BlobId { digest: self.digest, generation: self.generation }
     }
 }
 

@@ -8,6 +8,7 @@ mod collect;
 mod draft;
 mod history;
 mod index;
+mod packs;
 mod read;
 mod review;
 mod store;

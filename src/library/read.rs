@@ -9,8 +9,8 @@ use bytes::Bytes;
 use serde::{Serialize, Serializer};
 
 use super::index::{Index, Row};
-use super::{Draft, IndexRead, Library, history};
-use crate::catalog::{Entry, Release};
+use super::{BlobId, Draft, IndexRead, Library, history};
+use crate::catalog::{Entry, Profiles, Release};
 use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::skill::{Bundle, Digest, Limits, SkillName, too_large};
 use crate::source::{Artifact, Listing, Query, Retention, Source, Withdrawn};
@@ -215,7 +215,12 @@ impl Source for Library {
                     let skills = &seen.index.skills;
                     let entries = skills.iter().filter_map(entry).collect();
                     let withdrawn = skills.iter().flat_map(withdrawn).collect();
-                    Ok(Listing { withdrawn, ..Listing::new(revision, entries, warnings) })
+                    let packs = seen.index.packs.iter();
+                    let packs =
+                        packs.map(|id| Release::new(id.blob().to_string(), Some(id.digest)));
+                    let listing =
+                        Listing { withdrawn, ..Listing::new(revision, entries, warnings) };
+                    Ok(listing.with_profiles(Profiles::in_packs(packs.collect())))
                 })
                 .await?
             }
@@ -226,6 +231,11 @@ impl Source for Library {
     }
 
     async fn fetch(&self, release: &Release, limits: &Limits) -> Result<Artifact> {
+        // A skill's location is its name, and a search pack's is its blob's id.
+        if let Ok(id) = release.location.parse::<BlobId>() {
+            let gone = || ErrorCode::VersionUnavailable.error("a search pack is missing");
+            return self.ask(self.store.get_blob(id)).await?.map(Artifact::new).ok_or_else(gone);
+        }
         let unnamed = || ErrorCode::VersionUnavailable.error("a library's releases have digests");
         let digest = release.digest.ok_or_else(unnamed)?;
         self.artifact(&release.location, digest, limits).await.map(Artifact::new)

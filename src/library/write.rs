@@ -1,7 +1,7 @@
 //! Changing a library. Each change is a function of the latest index, tried again whenever another
 //! writer gets in first, so racing writers lose nothing.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,6 +11,7 @@ use futures_util::{TryStreamExt, stream};
 use serde::Serialize;
 
 use super::index::{Index, Row};
+use super::packs::Known;
 use super::upload::Packed;
 use super::{BlobId, CONCURRENCY, Draft, Library, Revision, Status, Upload, history};
 use crate::error::{Diagnostic, ErrorCode, Result};
@@ -51,6 +52,8 @@ pub enum Outcome {
 /// The index that a write is making, and the blobs that must be stored before it.
 pub(super) struct Change {
     pub index: Index,
+    /// Whether it also checks the search packs, and clears them of forgotten revisions.
+    pub is_collection: bool,
     blobs: Vec<Blob>,
 }
 
@@ -123,34 +126,49 @@ impl Library {
         &self,
         apply: impl Fn(&mut Change) -> Result<T> + Send + Sync + 'static,
     ) -> Result<T> {
+        self.commit_index(apply).await.map(|(answer, _)| answer)
+    }
+
+    /// Gives the index that was written too.
+    pub(super) async fn commit_index<T: Send + 'static>(
+        &self,
+        apply: impl Fn(&mut Change) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<(T, Index)> {
         // Reading first means that when the store is down, no writer waits for the others to fail.
         self.load().await?;
         let _turn = self.turn.lock().await;
-        let (apply, mut stored) = (Arc::new(apply), HashSet::new());
+        let (apply, mut stored, mut profiles) = (Arc::new(apply), HashSet::new(), Known::new());
         let mut seen = self.load().await?;
         for attempt in 1..=MAX_ATTEMPTS {
             let (apply, before) = (apply.clone(), seen.index.clone());
             let (mut cost, expected) = (Instant::now(), self.expected.clone());
-            let (answer, change, encoded) = blocking(move || {
+            let (answer, mut change) = blocking(move || {
                 let mut change = Change::to(&before);
                 change.expect(&expected)?;
-                let answer = apply(&mut change)?;
+                Ok((apply(&mut change)?, change))
+            })
+            .await?;
+            let packing = Instant::now();
+            self.repack(&mut change, &mut profiles).await?;
+            cost += packing.elapsed();
+            let before = seen.index.clone();
+            let (change, encoded) = blocking(move || {
                 let encoded = (change.index != *before).then(|| change.index.encode());
-                Ok((answer, change, encoded.transpose()?))
+                Ok((change, encoded.transpose()?))
             })
             .await?;
 
-            let Change { index, mut blobs } = change;
+            let Change { index, mut blobs, .. } = change;
             blobs.retain(|blob| stored.insert(blob.id));
             let storing = Instant::now();
             stream::iter(blobs.into_iter().map(Ok))
                 .try_for_each_concurrent(CONCURRENCY, |blob| self.store_blob(blob))
                 .await?;
             cost += storing.elapsed();
-            let Some(encoded) = encoded else { return Ok(answer) };
+            let Some(encoded) = encoded else { return Ok((answer, index)) };
             if self.ask(self.store.swap_index(seen.tag.as_deref(), encoded)).await? {
                 self.flush().await;
-                return Ok(answer);
+                return Ok((answer, index));
             }
 
             // A random pause, in proportion to what an attempt costs, spreads the writers out.
@@ -161,7 +179,7 @@ impl Library {
             // A swap whose answer was lost is refused when it is sent again, though it took effect.
             if *seen.index == index {
                 self.flush().await;
-                return Ok(answer);
+                return Ok((answer, index));
             }
         }
         let message = "other writers kept changing the library, so this write was not made";
@@ -188,7 +206,16 @@ impl Library {
 
 impl Change {
     pub(super) fn to(index: &Index) -> Self {
-        Self { index: index.clone(), blobs: Vec::new() }
+        Self { index: index.clone(), is_collection: false, blobs: Vec::new() }
+    }
+
+    pub(super) fn store(&mut self, id: BlobId, bytes: Bytes) {
+        self.blobs.push(Blob { id, bytes, is_known: false });
+    }
+
+    /// Those that it is about to store.
+    pub(super) fn artifacts(&self) -> HashMap<BlobId, Bytes> {
+        self.blobs.iter().map(|blob| (blob.id, blob.bytes.clone())).collect()
     }
 
     pub(super) fn current(&self, name: &SkillName) -> Option<&Row> {
@@ -207,8 +234,15 @@ impl Change {
     pub(super) fn publish(&mut self, name: &SkillName, packed: &Packed) -> Result<Published> {
         let known = self.rows(name).iter().rfind(|row| row.content == packed.row.content).cloned();
         let is_known = known.is_some();
-        let row = known
-            .unwrap_or_else(|| Row { generation: self.index.generation, ..packed.row.clone() });
+        let row = match known {
+            // An earlier release may have read the same files differently.
+            Some(known) => Row {
+                description: packed.row.description.clone(),
+                hidden: packed.row.hidden,
+                ..known
+            },
+            None => Row { generation: self.index.generation, ..packed.row.clone() },
+        };
         if row.digest == packed.row.digest {
             self.blobs.push(Blob { id: row.blob(), bytes: packed.artifact.clone(), is_known });
         }

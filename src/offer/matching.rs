@@ -66,7 +66,9 @@ fn best_of(rankings: &[Ranking]) -> Vec<Suggestion> {
     if let [alone, together] = rankings
         && !found.iter().any(|it| it.is_confident())
     {
-        let touched: Vec<_> = alone.best(IN_REACH, |_| true).iter().map(|it| it.member).collect();
+        let touched = alone.best(IN_REACH, |_| true);
+        let touched: Vec<_> =
+            touched.iter().filter(|it| it.confidence > 0.0).map(|it| it.member).collect();
         for lifted in best(together).filter(|it| touched.contains(&it.member)) {
             match found.iter_mut().find(|own| own.member == lifted.member) {
                 Some(own) => own.confidence = own.confidence.max(lifted.confidence),

@@ -4,20 +4,27 @@
 //! the same catalog revision.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::Offer;
-use crate::catalog::Entry;
 use crate::delivery::{MemberId, Selection};
 use crate::error::{Diagnostic, Result};
 use crate::search::{Corpus, Profile, Scored, Scores};
-use crate::skill::{Digest, Files, SkillName};
+use crate::skill::{Digest, SkillName};
 use crate::sync::blocking;
+
+/// How long an index that lacks some profiles serves before they are asked for again.
+const RETRY: Duration = Duration::from_secs(30);
+
+type Slot = tokio::sync::Mutex<Option<Arc<Searched>>>;
 
 /// The skills that a model may know of, in name order.
 struct Searched {
     /// By document.
     members: Vec<MemberId>,
     corpus: Corpus,
+    /// Since when it lacks profiles that their source has, and why.
+    gap: Option<(Instant, Diagnostic)>,
 }
 
 /// How well each of an agent's skills matches one query.
@@ -51,17 +58,29 @@ impl Ranking {
 }
 
 impl Offer {
-    /// Gives `read` a ranking for each query that isn't blank, off the async threads.
+    /// Gives `read` a ranking for each query that isn't blank, off the async threads. The warning
+    /// says what the ranking had to do without.
     pub(crate) async fn rank<T: Send + 'static>(
         &self,
+        queries: Vec<String>,
+        read: impl FnOnce(&[Ranking]) -> T + Send + 'static,
+    ) -> Result<(T, Option<Diagnostic>)> {
+        self.rank_by(queries, true, read).await
+    }
+
+    /// Without `cases`, the skills' case files have no part in it, so it can be measured on them.
+    pub(crate) async fn rank_by<T: Send + 'static>(
+        &self,
         mut queries: Vec<String>,
+        cases: bool,
         read: impl FnOnce(&[Ranking]) -> T + Send + 'static,
     ) -> Result<(T, Option<Diagnostic>)> {
         queries.retain(|query| !query.trim().is_empty());
-        let (searched, selection) = (self.searched().await?, self.selection.clone());
+        let (searched, selection) = (self.searched(cases).await?, self.selection.clone());
         let client = self.session.client();
         let prepare = searched.corpus.prepare(queries, client.embeddings(), client.cache());
         let (queries, warning) = Box::pin(prepare).await;
+        let warning = warning.or_else(|| searched.gap.clone().map(|(_, warning)| warning));
         let rank = move |query| {
             let mut scores = searched.corpus.scores(&query);
             if let Some(document) = searched.named(&selection, &query.text) {
@@ -73,35 +92,54 @@ impl Offer {
         Ok((blocking(read).await?, warning))
     }
 
-    async fn searched(&self) -> Result<Arc<Searched>> {
+    async fn searched(&self, cases: bool) -> Result<Arc<Searched>> {
         let selection = self.selection.clone();
         let key = blocking(move || {
             let members = selection.members().map(|(_, member)| member);
             Ok(Digest::of_parts(members.flat_map(|member| [member.entry.id(), &member.name])))
         });
-        let key = self.selection.memo.get([0; 32], key).await?;
-        let (selection, is_embedded) =
-            (self.selection.clone(), self.session.client().embeddings().is_some());
-        let build = blocking(move || {
+        let key = <[u8; 32]>::from(*self.selection.memo.get([0; 32], key).await?);
+        let key = Digest::of_parts([&key[..], &[u8::from(cases)]]);
+        let slot = self.session.catalog().memo.get(key, async { Ok(Slot::default()) }).await?;
+        let mut slot = slot.lock().await;
+        match &*slot {
+            Some(searched) if !searched.is_due() => Ok(searched.clone()),
+            _ => Ok(slot.insert(Box::pin(self.index(cases)).await?.into()).clone()),
+        }
+    }
+
+    async fn index(&self, cases: bool) -> Result<Searched> {
+        let selection = self.selection.clone();
+        let (members, entries) = blocking(move || {
             let mut members: Vec<_> = selection.visible().map(|(at, _)| at).collect();
             members.sort_by_key(|member| &selection[*member].name);
             let entries: Vec<_> = members.iter().map(|at| selection[*at].entry.clone()).collect();
-            let profile = |entry: &Arc<Entry>| {
-                Profile::new(
-                    &entry.name,
-                    "",
-                    entry.body.as_deref().unwrap_or_default(),
-                    &Files::new(),
-                )
-            };
-            let profiles: Vec<_> = entries.iter().map(profile).collect();
-            Ok(Searched { members, corpus: Corpus::new(&entries, &profiles, is_embedded) })
+            Ok((members, entries))
+        })
+        .await?;
+        let gathered = self.session.profiles(&entries).await?;
+        let mut profiles = gathered.profiles;
+        let gap = gathered.failure.map(|error| {
+            let message = format!("searching some skills by their descriptions alone: {error}");
+            tracing::warn!(code = "profiles_unavailable", "{message}");
+            (Instant::now(), Diagnostic::warning("profiles_unavailable", message))
         });
-        self.session.catalog().memo.get(*key, build).await
+        let has_embedder = self.session.client().embeddings().is_some();
+        blocking(move || {
+            if !cases {
+                profiles.values_mut().for_each(Profile::forget_cases);
+            }
+            Ok(Searched { members, corpus: Corpus::new(&entries, &profiles, has_embedder), gap })
+        })
+        .await
     }
 }
 
 impl Searched {
+    fn is_due(&self) -> bool {
+        self.gap.as_ref().is_some_and(|(since, _)| since.elapsed() >= RETRY)
+    }
+
     /// The document that `query` is the very name of.
     fn named(&self, selection: &Selection, query: &str) -> Option<usize> {
         let id = |member: MemberId| &selection[member].name;

@@ -15,11 +15,14 @@
 mod history;
 mod pack;
 mod prior;
+mod search;
 mod site;
 mod verify;
 mod write;
 
 #[cfg(feature = "server")]
 pub(crate) use pack::{Packed, Packer};
+#[cfg(feature = "server")]
+pub(crate) use search::SearchPack;
 pub use site::Site;
 pub use verify::{Verified, verify};

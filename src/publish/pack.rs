@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::catalog::{Entry, Release, index, parse_version, version};
 use crate::error::{Diagnostic, Result};
+use crate::search::Profile;
 use crate::skill::archive::{self, Format};
 use crate::skill::{Bundle, Digest, Limits, MANIFEST, Manifest, too_large};
 use crate::source::{Artifact, Source};
@@ -23,14 +24,16 @@ pub(crate) struct Packed {
     pub(super) description: String,
     /// What else a catalog says of it, by the index's keys.
     pub(super) labels: Map<String, Value>,
+    /// A hidden skill has none, and neither has a release out of an earlier site.
+    pub(super) profile: Option<Arc<Profile>>,
     pub(super) warnings: Vec<Diagnostic>,
 }
 
 impl Packed {
     /// A release out of an earlier site.
     pub(super) fn published(bytes: Bytes, digest: Digest, version: Option<String>) -> Self {
-        let (description, labels, warnings) = Default::default();
-        Self { bytes, digest, version, description, labels, warnings }
+        let (description, labels, profile, warnings) = Default::default();
+        Self { bytes, digest, version, description, labels, profile, warnings }
     }
 
     pub(super) fn new(
@@ -39,8 +42,10 @@ impl Packed {
         release: &Release,
         limits: &Limits,
     ) -> Result<Self> {
-        let Bundle { manifest, files, digest, .. } =
-            Bundle::open(artifact.bytes.clone(), release.digest, limits)?;
+        let bundle = Bundle::open(artifact.bytes.clone(), release.digest, limits)?;
+        let is_hidden = bundle.manifest.hidden || entry.hidden;
+        let profile = (!is_hidden).then(|| Arc::new(Profile::of(&entry.name, &bundle)));
+        let Bundle { manifest, files, digest, .. } = bundle;
         let (bytes, digest) = if Format::of(&artifact.bytes) == Format::Tar {
             let alone = files.values().next().filter(|_| files.len() == 1);
             let bytes = match alone {
@@ -75,11 +80,12 @@ impl Packed {
         };
         let stated = manifest.frontmatter.get("description").and_then(Value::as_str);
         let labels = [
-            (index::HIDDEN, (manifest.hidden || entry.hidden).then_some(Value::Bool(true))),
+            (index::HIDDEN, is_hidden.then_some(Value::Bool(true))),
             (index::WHEN, manifest.when_to_use.as_deref().map(Value::from)),
             (index::DECLARED, entry.declared.as_deref().map(Value::from)),
         ];
         Ok(Self {
+            profile,
             warnings: warnings.map(locate).collect(),
             description: stated
                 .filter(|d| !d.trim().is_empty())

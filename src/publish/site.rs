@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::history::Base;
 use super::pack::{Packed, Packer};
+use super::search::SearchPack;
 use crate::catalog::{Entry, index, parse_version};
 use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::session::{CONCURRENCY, Session};
@@ -95,10 +96,11 @@ impl Site {
         self.skills.values().flat_map(Listed::releases)
     }
 
-    pub(crate) fn index(&self) -> String {
+    pub(crate) fn index(&self, packs: &[SearchPack]) -> String {
         let skills: Value = self.skills.iter().map(|(name, listed)| listed.entry(name)).collect();
         let mut index = json!({ "$schema": index::SCHEMA });
         index["skills"] = skills;
+        index[index::SEARCH] = packs.iter().map(|pack| json!(pack.digest)).collect();
         format!("{index:#}\n")
     }
 

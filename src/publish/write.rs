@@ -1,6 +1,6 @@
 //! Writing a site so that a server reading the folder never sees an index without its artifacts.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::Site;
 use super::history::Base;
 use super::prior::Prior;
+use super::search::SearchPack;
 use crate::catalog::index;
 use crate::error::{Diagnostic, Error, Result};
 use crate::skill::Digest;
@@ -43,31 +44,38 @@ impl Site {
                 }
                 Err(_) => {}
             }
-            site.write_files(&folder).map_err(|error| Error::io(&folder, error))?;
+            let packs = site.search_packs(&[])?;
+            site.write_files(&folder, &packs).map_err(|error| Error::io(&folder, error))?;
             warnings.extend(keep_from_jekyll(&root).map_err(|error| Error::io(&root, error))?);
             Ok(warnings)
         })
         .await
     }
 
-    fn write_files(&self, folder: &Path) -> io::Result<()> {
-        let artifacts = folder.join("artifacts");
-        fs::create_dir_all(&artifacts)?;
+    fn write_files(&self, folder: &Path, packs: &[SearchPack]) -> io::Result<()> {
+        let artifacts = self.artifacts().map(|packed| (packed.file_name(), &packed.bytes));
+        let search = packs.iter().map(|pack| (pack.file_name(), &pack.bytes));
+        let subfolders: [(_, HashMap<_, _>); 2] = [
+            (folder.join("artifacts"), artifacts.collect()),
+            (folder.join(index::PACKS), search.collect()),
+        ];
         remove_leftovers(folder, STAGED)?;
-        remove_leftovers(&artifacts, STAGED)?;
-        let mut names = HashSet::new();
-        for packed in self.artifacts() {
-            replace(&artifacts, &packed.file_name(), &packed.bytes)?;
-            names.insert(packed.file_name());
+        for (subfolder, files) in &subfolders {
+            fs::create_dir_all(subfolder)?;
+            remove_leftovers(subfolder, STAGED)?;
+            files.iter().try_for_each(|(name, bytes)| replace(subfolder, name, bytes))?;
         }
-        replace(folder, "index.json", self.index().as_bytes())?;
+        replace(folder, "index.json", self.index(packs).as_bytes())?;
 
         // What was withdrawn may have held something that shouldn't have been published.
-        for entry in fs::read_dir(&artifacts)? {
-            let name = entry?.file_name().to_string_lossy().into_owned();
-            let stem = name.split('.').next().filter(|stem| stem.starts_with("sha256-"));
-            if stem.is_some_and(|stem| stem.parse::<Digest>().is_ok()) && !names.contains(&name) {
-                fs::remove_file(artifacts.join(name))?;
+        for (subfolder, files) in &subfolders {
+            for entry in fs::read_dir(subfolder)? {
+                let name = entry?.file_name().to_string_lossy().into_owned();
+                let stem = name.split('.').next().filter(|stem| stem.starts_with("sha256-"));
+                let is_ours = stem.is_some_and(|stem| stem.parse::<Digest>().is_ok());
+                if is_ours && !files.contains_key(&name) {
+                    fs::remove_file(subfolder.join(name))?;
+                }
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! Some skills, ready to be searched by their words and, with an embedder, by their meaning.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::index::{Document, Index};
@@ -27,10 +28,16 @@ pub(crate) struct Query {
 }
 
 impl Corpus {
-    /// Documents are numbered as `entries` are.
-    pub(crate) fn new(entries: &[Arc<Entry>], profiles: &[Profile], has_embedder: bool) -> Self {
+    /// Documents are numbered as `entries` are. `profiles` are by [`Entry::id`].
+    pub(crate) fn new(
+        entries: &[Arc<Entry>],
+        profiles: &HashMap<String, Profile>,
+        has_embedder: bool,
+    ) -> Self {
         let mut documents = Vec::with_capacity(entries.len());
-        for (entry, profile) in entries.iter().zip(profiles) {
+        let none = Profile::default();
+        for entry in entries {
+            let profile = profiles.get(entry.id()).unwrap_or(&none);
             let (name, description) = (entry.name.as_str(), entry.description.as_str());
             documents.push(Document { name, description, profile });
         }

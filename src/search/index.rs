@@ -23,8 +23,11 @@ const FILLER_WEIGHT: f32 = 0.1;
 
 /// The score at which a lone match is as likely to be needed as not, in units of the rarest
 /// word's weight. It grows with the root of the query's length, and slowly with the amount of text.
-const CHANCE: f32 = 0.28;
+const CHANCE: f32 = 0.275;
 const CHANCE_GROWTH: f64 = 0.15;
+
+/// Added to a query's length, so that one of its two words is not enough to be sure of.
+const BASE_LENGTH: f32 = 2.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Document<'a> {
@@ -110,7 +113,7 @@ impl Index {
         }
 
         // Words that no skill has make a query longer, and so any match a smaller part of it.
-        let (mut length, mut singles) = (1.0, BTreeMap::<_, f32>::new());
+        let (mut length, mut singles) = (BASE_LENGTH, BTreeMap::<_, f32>::new());
         for ((term, weight), count) in spellings.into_values() {
             match term {
                 Some(term) => *singles.entry(term).or_default() += weight * count,

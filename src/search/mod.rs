@@ -10,6 +10,7 @@ mod index;
 mod meaning;
 #[cfg(feature = "http")]
 mod openai;
+mod pack;
 mod profile;
 mod scores;
 mod terms;
@@ -19,6 +20,7 @@ use async_trait::async_trait;
 pub(crate) use corpus::Corpus;
 #[cfg(feature = "http")]
 pub use openai::OpenAiEmbedder;
+pub(crate) use pack::Pack;
 pub(crate) use profile::Profile;
 pub(crate) use scores::{Scored, Scores};
 use serde::Serialize;
@@ -32,7 +34,7 @@ use crate::error::{Diagnostic, Result};
 pub struct Results {
     /// The best match first. Equal scores are in name order.
     pub hits: Vec<Hit>,
-    /// Why the embedder had no part in the ranking, if there is one and it failed.
+    /// What the ranking had to do without: an embedder that failed, or a source's search profiles.
     pub warnings: Vec<Diagnostic>,
 }
 

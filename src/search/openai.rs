@@ -80,8 +80,8 @@ impl OpenAiEmbedder {
         Self { timeout, ..self }
     }
 
-    /// What the model expects before a query and before a document, such as E5's `query: ` and
-    /// `passage: `. By default there is nothing.
+    /// What the model expects before a query and before a document, such as `"query: "` and
+    /// `"passage: "` for E5. By default there is nothing.
     #[must_use]
     pub fn prefixes(self, query: impl Into<String>, document: impl Into<String>) -> Self {
         let (query_prefix, document_prefix) = (query.into(), document.into());

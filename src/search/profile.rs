@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::terms::{fold, runs, words_of_run};
-use crate::skill::{Files, SkillName, cases};
+use crate::skill::{Bundle, Files, SkillName, cases};
 
 /// About 800 words.
 const OPENING_BYTES: usize = 6000;
@@ -54,6 +54,15 @@ impl Profile {
         let keywords = condense(keywords, KEYWORD_BYTES, |_| {});
         let cases = condense(&prompts_for(name, files).join("\n"), CASE_BYTES, |_| {});
         Self { keywords, opening, rest, omitted, cases }
+    }
+
+    pub(crate) fn of(name: &SkillName, bundle: &Bundle) -> Self {
+        Self::new(name, &bundle.manifest.keywords, &bundle.manifest.body, &bundle.files)
+    }
+
+    /// For measuring a ranking on those very cases.
+    pub(crate) fn forget_cases(&mut self) {
+        self.cases.clear();
     }
 }
 

@@ -19,7 +19,7 @@ use super::host;
 use crate::catalog::{Entry, index};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::net::server::{Bounds, Recent};
-use crate::publish::{Packed, Packer, Site};
+use crate::publish::{Packed, Packer, SearchPack, Site};
 use crate::session::{Session, SessionBuilder};
 use crate::skill::Digest;
 use crate::sync::{blocking, lock};
@@ -37,13 +37,15 @@ pub async fn serve_origin(
     report: impl Fn(&Diagnostic) + Send + Sync + 'static,
 ) -> Result<()> {
     let failed = |error| ErrorCode::Io.error(error);
-    let artifacts = Artifacts { current: HashMap::new(), retired: Recent::new(RETIRED_BYTES) };
+    let retired = Recent::new(RETIRED_BYTES);
+    let artifacts = Artifacts { current: HashMap::new(), retired, packs: Vec::new() };
     let (packer, latest, faults) = Default::default();
     let (artifacts, report) = (Mutex::new(artifacts), Box::new(report));
     let origin = Arc::new(Live { session, packer, latest, artifacts, report, faults });
     let mut router = Router::new()
         .route(&format!("/{}/index.json", index::FOLDER), get(index))
         .route(&format!("/{}/artifacts/{{name}}", index::FOLDER), get(artifact))
+        .route(&format!("/{}/{}/{{name}}", index::FOLDER, index::PACKS), get(search_pack))
         .with_state(origin);
     if listener.local_addr().map_err(failed)?.ip().is_loopback() {
         router = router.layer(middleware::from_fn(refuse_other_hosts));
@@ -77,6 +79,7 @@ struct Index {
 struct Artifacts {
     current: HashMap<String, Arc<Packed>>,
     retired: Recent<String, Arc<Packed>>,
+    packs: Vec<SearchPack>,
 }
 
 impl Live {
@@ -102,14 +105,17 @@ impl Live {
     async fn build(&self, session: &Session) -> Result<Index> {
         let site = Site::build_with(&self.packer, session, |_, _| {}).await?;
         self.note(site.warnings());
-        let (current, index) = blocking(move || {
+        let earlier = lock(&self.artifacts).packs.clone();
+        let (current, packs, index) = blocking(move || {
+            let packs = site.search_packs(&earlier)?;
             let current = site.artifacts().map(|packed| (packed.file_name(), packed.clone()));
-            let json = Bytes::from(site.index());
+            let json = Bytes::from(site.index(&packs));
             let etag = format!("\"{}\"", Digest::of(&json).to_hex());
-            Ok((current.collect(), Index { json, etag }))
+            Ok((current.collect(), packs, Index { json, etag }))
         })
         .await?;
         let mut artifacts = lock(&self.artifacts);
+        artifacts.packs = packs;
         for (name, packed) in std::mem::replace(&mut artifacts.current, current) {
             if !artifacts.current.contains_key(&name) {
                 let bytes = packed.bytes.len();
@@ -154,15 +160,26 @@ async fn index(State(origin): State<Arc<Live>>, asked: HeaderMap) -> Response {
 }
 
 async fn artifact(State(origin): State<Arc<Live>>, Path(name): Path<String>) -> Response {
+    let find = || origin.artifact(&name).map(|packed| (packed.form().2, packed.bytes.clone()));
+    immutable(&origin, find).await
+}
+
+async fn search_pack(State(origin): State<Arc<Live>>, Path(name): Path<String>) -> Response {
+    let find = || lock(&origin.artifacts).packs.iter().find(|p| p.file_name() == name).cloned();
+    immutable(&origin, || Some(("application/gzip", find()?.bytes))).await
+}
+
+/// Answers with the media type and the bytes that `find` gives.
+async fn immutable(origin: &Live, find: impl Fn() -> Option<(&'static str, Bytes)>) -> Response {
     // The client's catalog may be from before this server started, or from another replica.
-    if origin.artifact(&name).is_none()
+    if find().is_none()
         && let Err(error) = origin.index().await
     {
         return origin.unavailable(error);
     }
-    let Some(packed) = origin.artifact(&name) else { return StatusCode::NOT_FOUND.into_response() };
-    let headers = [(CONTENT_TYPE, packed.form().2), (CACHE_CONTROL, "max-age=31536000, immutable")];
-    (headers, packed.bytes.clone()).into_response()
+    let Some((media_type, bytes)) = find() else { return StatusCode::NOT_FOUND.into_response() };
+    let headers = [(CONTENT_TYPE, media_type), (CACHE_CONTROL, "max-age=31536000, immutable")];
+    (headers, bytes).into_response()
 }
 
 async fn refuse_other_hosts(request: Request, next: Next) -> Response {

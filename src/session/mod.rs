@@ -8,6 +8,7 @@ mod feed;
 mod loader;
 mod open;
 mod pins;
+mod profiles;
 mod record;
 mod skill;
 mod validate;

@@ -223,7 +223,7 @@ impl SessionBuilder {
                 return Err(error);
             }
             entries.sort_by(|a, b| (&a.name, &a.qualified).cmp(&(&b.name, &b.qualified)));
-            Ok(Catalog::new(entries, failures.map(Diagnostic::from).collect()))
+            Ok(opened.catalog.with_entries(entries, failures.map(Diagnostic::from).collect()))
         };
         let key = Digest::of_parts([&<[u8; 32]>::from(key)[..], &[u8::from(strict)]]);
         let catalog = opened.catalog.memo.get(key, rebuild).await?;

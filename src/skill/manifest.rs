@@ -32,6 +32,8 @@ pub(crate) struct Manifest {
     /// On one line, with `when_to_use` after it.
     pub description: String,
     pub when_to_use: Option<String>,
+    /// Its tags, keywords and triggers, one to a line.
+    pub keywords: String,
     pub user_invocable: bool,
     pub argument_hint: Option<String>,
     pub version: Option<String>,
@@ -88,6 +90,7 @@ impl Manifest {
             front.text("name").filter(|typed| name.as_ref().is_none_or(|name| *name != &**typed));
         let when_to_use = front.text(WHEN).map(|text| one_line(&text));
         let description = describe(&description(&front, body, &mut warn)?, when_to_use.as_deref());
+        let keywords = keywords(&front);
         let allowed_tools = allowed_tools(&front, &mut warn);
         check_other_keys(&front, &mut warn);
 
@@ -108,6 +111,7 @@ impl Manifest {
             declared,
             description,
             when_to_use,
+            keywords,
             user_invocable,
             argument_hint,
             version,
@@ -223,6 +227,18 @@ fn first_paragraph(body: &str) -> Option<&str> {
     });
     let mut lines = body.lines().map(|line| line.trim_start_matches(['#', ' ']).trim());
     paragraph.or_else(|| lines.find(|line| !line.is_empty()))
+}
+
+/// Hosts differ in what they call them and where they put them.
+fn keywords(front: &Frontmatter<'_>) -> String {
+    let metadata = front.get("metadata");
+    let places = |key| [front.get(key), metadata.and_then(|metadata| metadata.get(key))];
+    let mut words = Vec::new();
+    for value in ["tags", "keywords", "triggers"].into_iter().flat_map(places).flatten() {
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        words.extend(items.iter().filter_map(Value::as_str));
+    }
+    words.join("\n")
 }
 
 fn allowed_tools(front: &Frontmatter<'_>, warn: &mut impl Warn) -> Vec<String> {

@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::{Artifact, Listing, Query, Source, describe};
-use crate::catalog::{Entry, Release};
+use crate::catalog::{Entry, Profiles, Release};
 use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::skill::{
     Digest, File, Files, Limits, MANIFEST, Quota, ResourcePath, SkillName, archive, check_layout,
@@ -143,7 +143,8 @@ impl Shelf {
                 warnings.push(Diagnostic::warning("file_omitted", why).in_file(path));
             }
         }
-        let mut listing = Listing::new(REVISION, entries, warnings);
+        let mut listing =
+            Listing::new(REVISION, entries, warnings).with_profiles(Profiles::InArtifacts);
         for (name, why) in failed {
             listing.fail(name, why);
         }

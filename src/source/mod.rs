@@ -20,7 +20,7 @@ pub use memory::InMemory;
 pub use origin::{Origin, OriginBuilder};
 
 pub use crate::catalog::Withdrawn;
-use crate::catalog::{Entry, Failed, Inventory, Release};
+use crate::catalog::{Entry, Failed, Inventory, Profiles, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::{Digest, Limits, Manifest, SkillName};
 
@@ -159,6 +159,13 @@ impl Listing {
         }
     }
 
+    pub(crate) fn with_profiles(mut self, profiles: Profiles) -> Self {
+        if let Some(inventory) = &mut self.inventory {
+            inventory.profiles = profiles;
+        }
+        self
+    }
+
     /// The catalog is as it was at [`Query::known`].
     pub fn unchanged(revision: impl Into<String>) -> Self {
         Self {
@@ -218,6 +225,7 @@ fn describe(
         hidden: manifest.hidden,
         declared: manifest.declared,
         body: Some(manifest.body),
+        keywords: manifest.keywords,
         ..Entry::new(name, "", release)
     };
     Ok((entry, manifest.warnings))

@@ -55,8 +55,15 @@ impl Searches<'_> {
         }
         if self.context.json {
             // Through `f64`, a score would get digits that it doesn't have.
-            let score = |hit: &Hit| hit.score.to_string().parse::<f64>().unwrap_or_default();
-            let hit = |h: &Hit| json!({ "name": h.name, "score": score(h), "description": h.description });
+            let number = |value: f32| value.to_string().parse::<f64>().unwrap_or_default();
+            let hit = |hit: &Hit| {
+                json!({
+                    "name": hit.name,
+                    "score": number(hit.score),
+                    "confidence": number(hit.confidence),
+                    "description": hit.description,
+                })
+            };
             let hits: Vec<_> = found.hits.iter().map(hit).collect();
             output::json(
                 &json!({ "hits": hits, "warnings": output::diagnostics_json(&found.warnings) }),
@@ -67,12 +74,13 @@ impl Searches<'_> {
             output::line(paint(BOLD, format_args!("> {query}")));
         }
         let row = |hit: Hit| {
-            vec![(BOLD, hit.name), (DIM, format!("{:.2}", hit.score)), (PLAIN, hit.description)]
+            let [score, confidence] = [hit.score, hit.confidence].map(|n| format!("{n:.2}"));
+            vec![(BOLD, hit.name), (DIM, score), (DIM, confidence), (PLAIN, hit.description)]
         };
         match found.hits.is_empty() {
             true => output::note("No skill matches."),
             false => output::table(
-                &["NAME", "SCORE", "DESCRIPTION"],
+                &["NAME", "SCORE", "CONFIDENCE", "DESCRIPTION"],
                 found.hits.into_iter().map(row).collect(),
             ),
         }

@@ -286,6 +286,7 @@ impl Upload {
                 hidden: manifest.hidden,
                 published: Millis::now(),
                 withdrawn: None,
+                pack: None,
             };
             let paths = files.keys().cloned().collect();
             let warnings =

@@ -11,7 +11,9 @@ use super::stamp::Stamp;
 use super::{Folder, disk};
 use crate::catalog::index;
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::skill::{Digest, File, Files, Limits, Quota, ResourcePath, is_manifest, is_private};
+use crate::skill::{
+    Digest, File, Files, Limits, Quota, ResourcePath, cases, is_manifest, is_private,
+};
 
 pub(super) struct Contents {
     files: Vec<(ResourcePath, PathBuf, Metadata)>,
@@ -90,6 +92,13 @@ impl Contents {
         let place = Place { prefix: String::new(), rules, git, is_linked: false };
         walk.visit(place, top).map_err(|error| error.at(shown.display()))?;
         Ok(walk.contents)
+    }
+
+    pub(super) fn only_cases(mut self) -> Self {
+        self.files.retain(|(path, _, metadata)| {
+            cases::is_case_file(path.as_str()) && metadata.len() <= cases::MAX_BYTES
+        });
+        self
     }
 
     pub(super) fn fingerprint(&self) -> Option<Digest> {

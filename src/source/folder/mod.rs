@@ -23,9 +23,9 @@ use stamp::Stamp;
 use watch::Watch;
 
 use super::{Artifact, Listing, Query, Source, describe};
-use crate::catalog::{Entry, Inventory, Release};
+use crate::catalog::{Entry, Inventory, Profiles, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::skill::{Digest, Limits, Manifest, archive, is_manifest, standing};
+use crate::skill::{Digest, Files, Limits, Manifest, archive, cases, is_manifest, standing};
 use crate::sync::{blocking, lock};
 
 /// A folder that holds skills at any depth down to 16, or that is one skill itself.
@@ -134,8 +134,19 @@ impl Folder {
         let warnings: Vec<_> =
             warnings.cloned().chain(namesakes::distinguish(&mut entries)).collect();
         let failed = failed::among(&warnings, &entries, &self.root);
-        let inventory = Inventory { entries, warnings, failed, ..Inventory::default() };
+        let profiles = Profiles::InFolder(self.root.clone());
+        let inventory = Inventory { entries, warnings, failed, profiles, ..Inventory::default() };
         Ok(Listing { inventory: Some(inventory), ..Listing::unchanged(revision) })
+    }
+
+    /// Those of a skill's files that hold its cases. A skill that can't be read has none.
+    pub(crate) fn case_files(&self, release: &Release, limits: &Limits) -> Files {
+        let home = self.root.join(&release.location);
+        if !cases::PLACES.iter().any(|place| home.join(place).exists()) {
+            return Files::new();
+        }
+        let contents = Contents::walk(self, &release.location, limits);
+        contents.and_then(|contents| contents.only_cases().read()).unwrap_or_default()
     }
 
     /// Runs `read` on the list of a skill's files, off the async threads.

@@ -6,7 +6,7 @@ use std::path::Path;
 use bytes::Bytes;
 
 use super::command::Scratch;
-use crate::catalog::{Entry, Failed, Inventory, Release};
+use crate::catalog::{Entry, Failed, Inventory, Profiles, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::{Digest, Limits, too_large};
 use crate::source::folder::disk;
@@ -65,6 +65,7 @@ impl Checkout {
         let found = folder.list(Query { limits, ..Query::default() }).await?.inventory;
         let Inventory { entries, warnings, failed, .. } = found.unwrap_or_default();
         self.inventory.failed = failed;
+        self.inventory.profiles = Profiles::InArtifacts;
         self.inventory.warnings.extend(warnings);
         let mut bytes = 0;
         for entry in entries {

@@ -55,8 +55,11 @@ async fn the_same_writes_still_make_format_1() {
         let mut json = String::new();
         flate2::read::GzDecoder::new(&*index).read_to_string(&mut json).unwrap();
         let mut json: Value = serde_json::from_str(&json).unwrap();
+        // Readers of format 1 pass over the keys that they don't know.
+        json["library"].as_object_mut().unwrap().retain(|key, _| !key.ends_with("packs"));
         let skills = json["library"]["skills"].as_object_mut().unwrap().values_mut();
         for row in skills.flat_map(|rows| rows.as_array_mut().unwrap()) {
+            row.as_object_mut().unwrap().remove("pack");
             for key in ["published", "withdrawn", "size", "digest"] {
                 if let Some(value) = row.get_mut(key) {
                     *value = value.is_u64().into();

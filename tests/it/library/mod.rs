@@ -21,4 +21,4 @@ pub mod server;
 mod stores;
 mod uploads;
 mod versions;
-mod watched;
+pub mod watched;

@@ -13,8 +13,8 @@ mod rebuilding;
 mod sessions;
 mod versions;
 
-pub use host::Host;
-use host::{INDEX, Page, archive, entry};
+pub use host::{Host, Page};
+use host::{INDEX, archive, entry};
 use skillbelt::source::Source;
 use skillbelt::{Client, ClientBuilder, ErrorCode, Result, Session};
 

@@ -45,7 +45,7 @@ fn the_same_skills_build_the_same_bytes() {
         );
         contents(&tree, "site")
     });
-    assert!(sites[0].len() == 4 && sites[0] == sites[1]);
+    assert!(sites[0].len() == 5 && sites[0] == sites[1]);
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn history_is_carried_and_a_release_can_be_dropped() {
 
     tree.json(&["build", "--out", "site", "--prior", "site", "--drop", "howdy@1.0.0"]);
     assert_eq!(versions(&tree, "site"), ["1.10.0", "1.9.0"]);
-    assert_eq!(contents(&tree, "site").len(), 4);
+    assert_eq!(contents(&tree, "site").len(), 5);
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn an_agent_or_a_lock_decides_what_is_published_and_shown() {
     tree.json(&["build", "--out", "site"]);
     let built = tree.json(&["build", "--out", "site", "--agent", "bot"]);
     assert_eq!(built["warnings"][0]["message"], "`secret` is no longer published");
-    assert_eq!((versions(&tree, "site"), contents(&tree, "site").len()), (vec!["1.0.0".into()], 3));
+    assert_eq!((versions(&tree, "site"), contents(&tree, "site").len()), (vec!["1.0.0".into()], 4));
     assert!(tree.failure(&["serve", "--agent", "bot"]).starts_with("error[configuration_invalid]"));
     for reference in ["secret", "secret@*", "default/secret"] {
         let refusal = tree.failure(&["show", reference, "--agent", "bot"]);

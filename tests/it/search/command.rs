@@ -31,6 +31,8 @@ fn search_prints_a_line_for_each_argument_and_each_line_of_input() {
     let names: Vec<Value> = lines.iter().map(names).collect();
     assert_eq!(json!(names), json!([["video"], ["wine"], [], ["filler-0", "filler-1"]]));
     assert_eq!(lines[0]["hits"][0]["score"], 1.0);
+    let confidence = |line: usize| lines[line]["hits"][0]["confidence"].as_f64().unwrap();
+    assert!(confidence(0) > 10.0 * confidence(3), "one match, and a hundred alike");
 }
 
 #[test]

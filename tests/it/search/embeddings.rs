@@ -9,8 +9,8 @@ use axum::http::{HeaderMap, StatusCode};
 use bytes::Bytes;
 use serde_json::{Value, json};
 use skillbelt::cache::{Cache, Key, Usage};
-use skillbelt::search::OpenAiEmbedder;
-use skillbelt::{Policy, Result, Skills, Toolkit};
+use skillbelt::search::{Embedder, OpenAiEmbedder};
+use skillbelt::{Error, ErrorCode, Policy, Result, Skills, Toolkit};
 
 use super::shelf::{Shelf, toolkit};
 use super::{crowd, found};
@@ -211,4 +211,52 @@ async fn the_config_names_the_endpoint() {
         let error = search(section).await.unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }
+}
+
+#[tokio::test]
+async fn passages_of_the_body_count_and_queries_are_told_from_documents() {
+    let (endpoint, tree) = (Endpoint::start().await, Tree::new());
+    tree.skill("skills/cellar", "Decant the wine.").skill("skills/other", "Nothing.");
+    let section = format!("url: '{}', model: m, api_key: {KEY}", endpoint.url);
+    let config = format!(
+        "agents: {{ a: {{ skills: true }} }}\nsources: {{ default: ./skills }}\n\
+         embeddings: {{ {section}, query_prefix: 'query: ', document_prefix: 'passage:' }}\n"
+    );
+    let builder = Skills::builder().config(tree.file("c.yaml", config).path("c.yaml"));
+    let skills = builder.cache_dir(tree.path("cache")).build().await.unwrap();
+    let hits = skills.toolkit("a").await.unwrap().search("a drink", 9).await.unwrap().hits;
+    assert!(hits.len() == 1 && hits[0].name == "cellar" && hits[0].confidence > 0.5, "{hits:?}");
+    let texts = endpoint.take_texts();
+    for text in ["query: a drink", "passage: cellar: About cellar.", "passage: cellar: Decant wine"]
+    {
+        assert!(texts.iter().any(|sent| sent == text), "{texts:?}");
+    }
+}
+
+/// Refuses more than five texts at once, and counts how often it had to.
+struct Narrow(Arc<Mutex<usize>>);
+
+#[async_trait]
+impl Embedder for Narrow {
+    fn identity(&self) -> &str {
+        "narrow"
+    }
+
+    async fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        if texts.len() > 5 {
+            *self.0.lock().unwrap() += 1;
+            return Err(Error::new(ErrorCode::RequestInvalid, "too many"));
+        }
+        let is_drink = |text: &str| text.contains("wine") || text.contains("drink");
+        Ok(texts.iter().map(|text| vec![f32::from(is_drink(text))]).collect())
+    }
+}
+
+#[tokio::test]
+async fn a_batch_that_is_refused_shrinks_and_stays_small() {
+    let refusals = Arc::default();
+    let client = crowd().builder().embedder(Narrow(Arc::clone(&refusals))).build().unwrap();
+    let toolkit = toolkit(&client, &Policy::new()).await.unwrap();
+    assert_eq!(found(&toolkit, "drink").await, ["wine-pairing"]);
+    assert_eq!(*refusals.lock().unwrap(), 1);
 }

@@ -1,13 +1,16 @@
 //! Finding the right skill among more than the prompt can hold.
 
 mod auto;
+mod catalogs;
 mod command;
+mod confidence;
 mod embeddings;
 mod listing;
 mod quality;
 mod ranking;
 mod routing;
 pub mod shelf;
+mod sources;
 mod tool;
 
 use shelf::Shelf;

@@ -4,7 +4,7 @@ use skillbelt::Policy;
 
 use super::shelf::Shelf;
 use super::{crowd, found};
-use crate::support::Tree;
+use crate::support::{Tree, manifest};
 
 #[tokio::test]
 async fn a_word_is_found_in_any_of_its_forms_and_scripts() {
@@ -112,4 +112,38 @@ async fn the_next_session_searches_the_changed_catalog_and_the_open_one_its_own(
     assert_eq!(found(&after, "pencil").await, [""; 0]);
     assert_eq!(found(&after, "fountain").await, ["notes"]);
     assert_eq!(found(&before, "fountain").await, [""; 0]);
+}
+
+#[tokio::test]
+async fn tags_keywords_triggers_and_when_to_use_find_a_skill() {
+    for key in [
+        "tags: [fish, trout]",
+        "Keywords: fish, trout",
+        "triggers:\n  - grilled trout",
+        "metadata:\n  tags: trout",
+        "when_to_use: Dinner is trout.",
+    ] {
+        let tree = Tree::new();
+        tree.file("wine/SKILL.md", manifest("wine", &format!("Pairs.\n{key}"), "Pour."));
+        assert_eq!(found(&tree.toolkit(Policy::new()).await.unwrap(), "trout").await, ["wine"]);
+    }
+}
+
+#[tokio::test]
+async fn words_that_stand_together_count_for_more() {
+    let shelf = crowd().with("a", "Pull strings, request leave.", "");
+    let toolkit = shelf.with("b", "Strings, pull request, leave.", "").toolkit(Policy::new()).await;
+    assert_eq!(found(&toolkit.unwrap(), "pull requests").await, ["b", "a"]);
+}
+
+#[tokio::test]
+async fn what_a_description_says_it_is_not_for_does_not_find_it() {
+    let shelf = crowd()
+        .with("a", "Plans menus. For corks, see wine-pairing. DO NOT USE FOR: picnics. Lunch.", "")
+        .with("b", "Never not for tea. For kettles, see the manual.", "");
+    let toolkit = shelf.toolkit(Policy::new()).await.unwrap();
+    assert_eq!(found(&toolkit, "corks picnics").await, [""; 0]);
+    for (query, name) in [("menus", "a"), ("lunch", "a"), ("tea", "b"), ("kettles", "b")] {
+        assert_eq!(found(&toolkit, query).await, [name]);
+    }
 }

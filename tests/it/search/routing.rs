@@ -18,20 +18,20 @@ use super::shelf::{Shelf, skill_md};
 pub struct Set {
     pub skills: Vec<Skill>,
     pub queries: Vec<Labelled>,
-    folder: TempDir,
+    pub folder: TempDir,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Skill {
     pub name: String,
     pub description: String,
-    body: String,
+    pub body: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Labelled {
     pub query: String,
-    relevant: Vec<String>,
+    pub relevant: Vec<String>,
 }
 
 /// How the tasks of a set were served.
@@ -45,7 +45,7 @@ pub struct Served {
     pub wrong_tokens: usize,
 }
 
-fn lines<T: DeserializeOwned>(file: &Path) -> Vec<T> {
+pub fn lines<T: DeserializeOwned>(file: &Path) -> Vec<T> {
     let text = fs::read_to_string(file).unwrap_or_else(|e| panic!("{}: {e}", file.display()));
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
@@ -55,14 +55,17 @@ impl Set {
     pub fn load(root: &str, name: &str) -> Self {
         let mut places = [Path::new(root).join("routing").join(name)].into_iter();
         let place = places.find(|p| p.exists()).unwrap_or_else(|| Path::new(root).join(name));
-        let (skills, folder) =
-            (lines::<Skill>(&place.join("skills.jsonl")), TempDir::new().unwrap());
+        Self::new(lines(&place.join("skills.jsonl")), lines(&place.join("queries.jsonl")))
+    }
+
+    pub fn new(skills: Vec<Skill>, queries: Vec<Labelled>) -> Self {
+        let folder = TempDir::new().unwrap();
         for Skill { name, description, body } in &skills {
             let path = folder.path().join(name);
             fs::create_dir(&path).unwrap();
             fs::write(path.join("SKILL.md"), skill_md(name, description, body)).unwrap();
         }
-        Self { skills, queries: lines(&place.join("queries.jsonl")), folder }
+        Self { skills, queries, folder }
     }
 
     /// As a folder, whose bodies are at hand, and with the embeddings endpoint at `url`.
@@ -72,7 +75,7 @@ impl Set {
         embedder.into_iter().fold(builder.memory_only(), |b, e| b.embedder(e)).build().unwrap()
     }
 
-    /// As a remote source, which lists only names and descriptions.
+    /// As an origin that we didn't build, which lists only names and descriptions.
     pub fn shelf(&self) -> Shelf {
         let add = |shelf: Shelf, s: &Skill| shelf.with(&s.name, &s.description, &s.body);
         self.skills.iter().fold(Shelf::default(), add)
