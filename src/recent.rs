@@ -1,6 +1,5 @@
 //! The latest values, up to a size.
 
-use std::borrow::Borrow;
 use std::hash::Hash;
 
 use lru::LruCache;
@@ -19,14 +18,15 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         Self { values: LruCache::unbounded(), bytes: 0, capacity }
     }
 
+    #[cfg(any(feature = "server", feature = "mcp"))]
     pub(crate) fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<&V>
     where
-        K: Borrow<Q>,
+        K: std::borrow::Borrow<Q>,
     {
         self.values.peek(key).map(|(value, _)| value)
     }
 
-    /// As [`get`](Self::get), and makes the value the latest.
+    /// Gives a value, and makes it the latest.
     pub(crate) fn touch(&mut self, key: &K) -> Option<&V> {
         self.values.get(key).map(|(value, _)| value)
     }
