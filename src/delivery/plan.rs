@@ -118,6 +118,9 @@ fn decide(selection: &Selection, layout: &Layout, id: MemberId) -> Decision {
     let (delivery, usual) = match blocks {
         [Some(_), ..] => (Delivery::Eager, "in the eager list"),
         [_, Some(_), _] if *wish == Wish::Listed => (Delivery::Lazy, "in the always_listed list"),
+        [_, Some(_), _] if selection.settings.lists_names => {
+            (Delivery::Lazy, "no room for names, which need the search tool too")
+        }
         [_, Some(_), _] => (Delivery::Lazy, "lazy by default"),
         [.., Some(_)] if selection.settings.lists_names => (Delivery::NameOnly, "listing: names"),
         [.., Some(_)] => (Delivery::NameOnly, "no room in the budget for the descriptions"),

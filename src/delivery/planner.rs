@@ -250,10 +250,12 @@ impl Planner<'_> {
     /// The prompt, with `text` in the place of `bodies`, and the tools as they are counted.
     fn render(&self, bodies: &[Block], text: Option<&str>, lines: &Lines) -> [String; 2] {
         let unlisted = self.unlisted(bodies, lines);
+        // The first section of the listing says what skills are.
+        let names = if lines.entries.is_empty() { Prompt::Names } else { Prompt::MoreNames };
         let prompt = self.selection.renderer.sections([
             (Prompt::Eager, "skills", text),
             (Prompt::Listing, "entries", Block::join(&lines.entries).as_deref()),
-            (Prompt::Names, "names", Block::join(&lines.names).as_deref()),
+            (names, "names", Block::join(&lines.names).as_deref()),
             (Prompt::Unlisted, "count", (unlisted > 0).then_some(&unlisted.to_string())),
         ]);
         [prompt, tools_json(&self.tools(bodies, lines).1)]

@@ -31,6 +31,7 @@ prompts! {
     Listing = "listing",
     Entry = "entry",
     Names = "names",
+    MoreNames = "more_names",
     Unlisted = "unlisted",
     Suggested = "suggested",
     Auto = "auto",
@@ -79,7 +80,7 @@ impl Prompt {
         match self {
             Self::Eager | Self::Auto | Self::Changed | Self::Restored => &["{skills}"],
             Self::Listing | Self::Suggested | Self::Added | Self::Matches => &["{entries}"],
-            Self::Names | Self::Withdrawn => &["{names}"],
+            Self::Names | Self::MoreNames | Self::Withdrawn => &["{names}"],
             Self::Entry | Self::Likely => &["{name}"],
             Self::Skill => &["{body}"],
             Self::Files | Self::AmbiguousPath => &["{paths}"],

@@ -77,6 +77,7 @@ impl Reader {
             (Kind::Withdrawal, Prompt::Withdrawn, "{names}", "{names}"),
             (Kind::Body, Prompt::Skill, "{name}", "{body}"),
             (Kind::Name, Prompt::Names, "{names}", "{names}"),
+            (Kind::Name, Prompt::MoreNames, "{names}", "{names}"),
             (Kind::Hint, Prompt::Likely, "{name}", "{name}"),
             (Kind::Entry, Prompt::Listing, "{entries}", "{entries}"),
             (Kind::Entry, Prompt::Suggested, "{entries}", "{entries}"),
