@@ -10,10 +10,8 @@ from typing import Any, get_args
 
 import pytest
 import skillbelt
-from conftest import PNG, REPOSITORY, write_skill
+from conftest import LOAD, PNG, READ, REPOSITORY, write_skill
 from skillbelt import Event, SkillbeltError, Skills
-
-LOAD, READ = "load_skill_reference", "read_resource"
 
 
 def test_a_path_is_a_string_or_a_path_and_the_config_is_found(folder: Path) -> None:

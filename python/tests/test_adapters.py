@@ -1,0 +1,161 @@
+"""The adapters, through each framework's own clients. Every run has a new agent."""
+
+import asyncio
+from base64 import b64encode
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import agents
+import pytest
+from conftest import LOAD, PNG, QUESTIONS, READ, check_answers, script, weather, write_skill
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+from openai import AsyncOpenAI
+from pydantic_ai import Agent
+from skillbelt import Skills, Toolkit
+from skillbelt.langchain import SkillsMiddleware
+from skillbelt.openai_agents import SkillsAgent
+from skillbelt.pydantic_ai import SkillsCapability
+from standin import Seen, StandIn, Turn
+
+# Takes the model, the skills, the history and a question, and gives the answer and the history.
+Ask = Callable[[str, Skills | Toolkit, list[Any], str], tuple[str, list[Any]]]
+
+
+def pydantic(name: str, skills: Any, history: list[Any], question: str) -> tuple[str, list[Any]]:
+    capabilities = [SkillsCapability(skills)]
+    agent = Agent(name, instructions="Sell.", tools=[weather], capabilities=capabilities)
+    result = asyncio.run(agent.run(question, message_history=history))
+    return result.output, result.all_messages()
+
+
+def pydantic_stream(
+    name: str, skills: Any, history: list[Any], question: str
+) -> tuple[str, list[Any]]:
+    async def run() -> tuple[str, list[Any]]:
+        agent = Agent(name, tools=[weather], capabilities=[SkillsCapability(skills)])
+        async with agent.run_stream([question], message_history=history) as result:
+            return await result.get_output(), result.all_messages()
+
+    return asyncio.run(run())
+
+
+def langchain(name: str, skills: Any, history: list[Any], question: str) -> tuple[str, list[Any]]:
+    agent: Any = create_agent(
+        name, [weather], system_prompt="Sell.", middleware=[SkillsMiddleware(skills)]
+    )
+    state = agent.invoke({"messages": [*history, question]})
+    assert set(state) == {"messages"}
+    return state["messages"][-1].text, state["messages"]
+
+
+def langchain_async(
+    name: str, skills: Any, history: list[Any], question: str
+) -> tuple[str, list[Any]]:
+    agent = create_agent(name, [weather], middleware=[SkillsMiddleware(skills)])
+    asked = {"role": "user", "content": [{"type": "text", "text": question}]}
+    state = asyncio.run(agent.ainvoke({"messages": [*history, asked]}))
+    return state["messages"][-1].text, state["messages"]
+
+
+def agents_sdk(name: str, skills: Any, history: list[Any], question: str) -> tuple[str, list[Any]]:
+    async def run() -> tuple[str, list[Any]]:
+        api = agents.OpenAIChatCompletionsModel if "chat" in name else agents.OpenAIResponsesModel
+        tools: list[agents.Tool] = [agents.function_tool(weather)]
+        agent: Any = SkillsAgent(
+            "Shop", model=api("gpt-4o", AsyncOpenAI()), tools=tools, skills=skills
+        )
+        items: list[Any] = [*history, {"role": "user", "content": question}]
+        result: agents.RunResult | agents.RunResultStreaming
+        if "stream" in name:
+            result = agents.Runner.run_streamed(agent, items)
+            assert [event async for event in result.stream_events()]
+        else:
+            result = await agents.Runner.run(agent.clone(instructions="Sell."), items)
+        return result.final_output, result.to_input_list()
+
+    return asyncio.run(run())
+
+
+MAIN = [
+    (pydantic, "anthropic:claude-opus-4-7"),
+    (langchain, "anthropic:claude-opus-4-7"),
+    (agents_sdk, "responses"),
+]
+OTHERS = [
+    (pydantic, "openai-chat:gpt-4o"),
+    (pydantic_stream, "openai-responses:gpt-5.5"),
+    (langchain_async, "openai:gpt-4o"),
+    (agents_sdk, "chat"),
+    (agents_sdk, "responses, streamed"),
+]
+
+
+@pytest.mark.parametrize(("ask", "name"), MAIN + OTHERS)
+def test_a_conversation_keeps_its_prefix_and_shows_its_skill_rounds(
+    skills: Skills, model: StandIn, ask: Ask, name: str
+) -> None:
+    answers, history = list[str](), list[Any]()
+    # The answers quote the notes, so they are kept out of what the framework is searched for.
+    model.script = lambda seen: quiet(answers, script(seen))
+    for question in QUESTIONS:
+        _, history = ask(name, skills, history, question)
+    check_answers(answers)
+    assert LOAD in repr(history) and "<skill_note>" not in repr(history)
+
+
+def quiet(answers: list[str], turn: Turn) -> Turn:
+    answers.extend(filter(None, [turn.text]))
+    return turn if turn.calls else Turn("Done.")
+
+
+@pytest.mark.parametrize(("ask", "name"), MAIN)
+def test_an_edit_reaches_neither_a_run_nor_a_resumed_toolkit(
+    skills: Skills, folder: Path, model: StandIn, ask: Ask, name: str
+) -> None:
+    def editing(seen: Seen) -> Turn:
+        write_skill(folder, f"later-{len(model.requests)}", "Added since.", "New.")
+        return script(seen)
+
+    model.script, toolkit = editing, skills.toolkit()
+    _, history = ask(name, toolkit, [], QUESTIONS[0])
+    ask(name, skills.toolkit(resume=toolkit.snapshot()), history, QUESTIONS[2])
+    assert b"later-1" not in model.requests[-1].raw
+    ask(name, skills, [], QUESTIONS[0])
+    assert b"later-1" in model.requests[-1].raw
+
+
+@pytest.mark.parametrize(("ask", "name"), MAIN)
+def test_an_image_reaches_the_model(skills: Skills, model: StandIn, ask: Ask, name: str) -> None:
+    read = Turn("", [(READ, {"skill": "refunds", "path": "label.png"})])
+    model.script = lambda seen: Turn("A label.") if seen.round else read
+    ask(name, skills, [], "What is on the label?")
+    assert b64encode(PNG) in model.requests[-1].raw and b"image" in model.requests[-1].raw
+
+
+def test_langchain_resumes_a_skill_call_from_a_checkpoint(skills: Skills, model: StandIn) -> None:
+    middleware: list[Any] = [HumanInTheLoopMiddleware({LOAD: True}), SkillsMiddleware(skills)]
+    agent: Any = create_agent("openai:gpt-4o", middleware=middleware, checkpointer=InMemorySaver())
+    thread = {"configurable": {"thread_id": "1"}}
+    assert "__interrupt__" in agent.invoke({"messages": [QUESTIONS[0]]}, thread)
+    state = agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), thread)
+    assert "30 days" in state["messages"][-1].text
+
+
+def test_one_agent_serves_many_runs_and_keeps_its_hooks(skills: Skills, model: StandIn) -> None:
+    tools: list[str] = []
+
+    class Hooks(agents.AgentHooks[Any]):
+        async def on_tool_start(self, context: Any, agent: Any, tool: agents.Tool) -> None:
+            tools.append(tool.name)
+
+    async def run() -> list[agents.RunResult]:
+        api = agents.OpenAIResponsesModel("gpt-4o", AsyncOpenAI())
+        agent = SkillsAgent("Shop", model=api, hooks=Hooks(), skills=skills)
+        return await asyncio.gather(*(agents.Runner.run(agent, QUESTIONS[0]) for _ in range(5)))
+
+    assert all("30 days" in result.final_output for result in asyncio.run(run()))
+    assert tools == [LOAD] * 5
