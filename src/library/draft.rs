@@ -12,6 +12,8 @@ use crate::skill::{Digest, File, Files, Resource, ResourcePath, SkillName, is_ma
 #[derive(Clone)]
 pub struct Draft {
     pub(super) name: SkillName,
+    /// What its SKILL.md called it, which differs for one that was told apart from a namesake.
+    pub(super) stated: Option<SkillName>,
     pub(super) base: Digest,
     pub(super) files: Files,
 }

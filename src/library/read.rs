@@ -103,7 +103,7 @@ impl Library {
         let (name, digest, limits) = (name.clone(), row.digest, Limits::default());
         let artifact = self.artifact(name.as_str(), digest, &limits).await?;
         let bundle = blocking(move || Bundle::open(artifact, Some(digest), &limits)).await?;
-        Ok(Draft { name, base: digest, files: bundle.files })
+        Ok(Draft { name, stated: bundle.manifest.name, base: digest, files: bundle.files })
     }
 
     async fn latest(

@@ -106,9 +106,12 @@ impl Upload {
 
     /// An edited skill, as [`Library::edit`](super::Library::edit) would check it.
     pub async fn draft(draft: &Draft) -> Result<Self> {
-        let Draft { name, files, .. } = draft.clone();
+        let Draft { name, stated, files, .. } = draft.clone();
         blocking(move || {
             let mut upload = Self::skill(&files, Some(name.as_str()), MANIFEST);
+            if let Some(packed) = stated.and_then(|stated| upload.skills.remove(&stated)) {
+                upload.skills.insert(name.clone(), packed);
+            }
             if let Some(other) = upload.skills.keys().find(|other| **other != name) {
                 let message =
                     format!("an edit can't rename `{name}`; upload `{other}` as a new skill");
@@ -241,10 +244,7 @@ impl Upload {
         let mut upload = Self { diagnostics, ..Self::default() };
         let folders: HashSet<_> = manifests.iter().map(|(folder, _)| *folder).collect();
         for (folder, manifest) in manifests {
-            let splits =
-                folder.rmatch_indices('/').map(|(at, _)| (&folder[..at], &folder[at + 1..]));
-            let outer = splits.chain([("", folder)]).find(|(outer, _)| folders.contains(outer));
-            if outer.is_some_and(|(_, inside)| standing::is_fixture(inside)) {
+            if standing::is_fixture_among(folder, |outer| folders.contains(outer)) {
                 upload
                     .diagnostics
                     .push(standing::fixture_finding().in_file(format!("{prefix}{manifest}")));

@@ -1,7 +1,7 @@
 //! A name gives the skill that was meant, or an error.
 
 use serde_json::json;
-use skillbelt::library::{Directory, Library};
+use skillbelt::library::{Directory, Library, Upload};
 use skillbelt::{Client, Digest, ErrorCode, Policy, Snapshot, Toolkit};
 
 use super::names;
@@ -140,4 +140,18 @@ async fn a_snapshot_of_format_1_opens_with_its_names_and_its_prompt() {
     assert_eq!(build().resume(&snapshot).await.unwrap().system_prompt(), body);
     let locked = build().policy(Policy::new().names(["C++"])).locked(&snapshot).await.unwrap();
     assert_eq!(load(&locked, "c").await.unwrap(), "Body.");
+}
+
+#[tokio::test]
+async fn a_skill_that_was_published_under_its_plugins_name_can_be_edited() {
+    let tree = Tree::new();
+    tree.skill("plugins/a/skills/review", "A.").skill("plugins/b/skills/review", "B.");
+    let library = Library::new(Directory::new(tree.path("lib")));
+    library.publish(&Upload::path(tree.path("plugins")).await.unwrap()).await.unwrap();
+    let mut draft = library.read("b-review", None).await.unwrap();
+    draft.write("notes.md", "Notes.").unwrap();
+    let names = |upload: Upload| Vec::from_iter(upload.skills().map(|it| it.name.to_string()));
+    assert_eq!(names(Upload::draft(&draft).await.unwrap()), ["b-review"]);
+    draft.write("SKILL.md", manifest("other", "A.", "")).unwrap();
+    assert!(Upload::draft(&draft).await.unwrap().check().is_err());
 }
