@@ -44,7 +44,7 @@ async fn an_offset_is_taken_as_models_write_it() {
     tree.skill("a", "Read.").file("a/f", "0123456789");
     let toolkit = tree.toolkit(Policy::new().page_tokens(1)).await.unwrap();
     for (offset, text) in
-        [(json!(7), "789"), (json!(7.0), "789"), (json!("7"), "789"), (json!(null), "0")]
+        [(json!(7), "789"), (json!(7.0), "789"), (json!("7"), "789"), (json!(null), "01")]
     {
         let arguments = json!({ "skill": "a", "path": "./f", "offset": offset });
         assert_eq!(
