@@ -93,6 +93,14 @@ impl Conversation {
         self.delivered.iter().rev().filter(|it| it.is_loaded).map(|it| &it.named)
     }
 
+    /// What the prompt holds, less the skills that an update has since replaced or withdrawn.
+    pub(crate) fn in_prompt(&self, opening: &Opening) -> Held {
+        let void = |name: &Arc<str>| Block::new(Kind::Withdrawal, name.clone(), "");
+        let mut held = Held::after(opening.layout.held.clone());
+        held.extend(self.superseded.iter().map(void));
+        held
+    }
+
     /// What the model has been told, going by the record alone. A loaded skill is there without
     /// its text, so it isn't suggested again but is sent again when asked for.
     pub(crate) fn held(&self, opening: &Opening) -> Held {

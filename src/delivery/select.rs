@@ -67,6 +67,9 @@ impl Selection {
             None => selector.take_all(),
             Some(names) => {
                 let granted = parse("names", names)?;
+                if granted.iter().any(Pattern::is_glob) {
+                    selector.find_gone(&granted);
+                }
                 selector.each("names", &granted, Selector::take)?;
                 selector.selection.granted = Some(granted);
             }
@@ -115,26 +118,29 @@ impl<'a> Selector<'a> {
         for pattern in patterns {
             match apply(self, pattern) {
                 Ok(()) => {}
-                Err(error) if self.may_miss(pattern, &error) => self.go_on_without(pattern, &error),
+                Err(error) if self.may_miss(&pattern.id, pattern, &error) => {
+                    self.go_on_without(&pattern.id, &error)
+                }
                 Err(error) => return Err(self.selection.settings.blame(key, error)),
             }
         }
         Ok(())
     }
 
-    fn may_miss(&self, pattern: &Pattern, error: &Error) -> bool {
+    /// Whether the agent can do without `id`, the skill that `pattern` names or one that it matches.
+    fn may_miss(&self, id: &str, pattern: &Pattern, error: &Error) -> bool {
         let is_missing =
             matches!(error.code(), ErrorCode::SkillNotFound | ErrorCode::VersionUnavailable);
         let goes_on = self.selection.settings.on_overflow == Overflow::Lazy;
-        is_missing && (self.leeway == Leeway::Any || goes_on && self.is_withdrawn(pattern))
+        is_missing && (self.leeway == Leeway::Any || goes_on && self.is_withdrawn(id, pattern))
     }
 
-    fn is_withdrawn(&self, pattern: &Pattern) -> bool {
-        self.catalog.is_withdrawn(&Reference { id: &pattern.id, range: pattern.range.clone() })
+    fn is_withdrawn(&self, id: &str, pattern: &Pattern) -> bool {
+        self.catalog.is_withdrawn(&Reference { id, range: pattern.range.clone() })
     }
 
-    fn go_on_without(&mut self, pattern: &Pattern, error: &Error) {
-        self.warn("skill_withdrawn", format!("going on without `{}`: {error}", pattern.id));
+    fn go_on_without(&mut self, id: &str, error: &Error) {
+        self.warn("skill_withdrawn", format!("going on without `{id}`: {error}"));
     }
 
     fn warn(&mut self, code: &str, message: String) {
@@ -150,7 +156,7 @@ impl<'a> Selector<'a> {
             let message = format!("`{}` is excluded whole or not at all; see `pin`", pattern.id);
             return Err(ErrorCode::ConfigurationInvalid.error(message));
         }
-        if self.leeway != Leeway::Withdrawn || self.is_withdrawn(pattern) {
+        if self.leeway != Leeway::Withdrawn || self.is_withdrawn(&pattern.id, pattern) {
             return Ok(());
         }
         match pattern.is_glob() {
@@ -165,9 +171,9 @@ impl<'a> Selector<'a> {
         for pattern in patterns.iter().filter(|pattern| pattern.range.is_some()) {
             for entry in self.catalog.all().iter().filter(|entry| pattern.matches(entry)) {
                 if let Err(error) = entry.select(pattern.range.as_ref())
-                    && self.may_miss(pattern, &error)
+                    && self.may_miss(entry.id(), pattern, &error)
                 {
-                    self.go_on_without(pattern, &error);
+                    self.go_on_without(entry.id(), &error);
                     self.gone.insert(entry.id());
                 }
             }

@@ -44,6 +44,8 @@ impl Toolkit {
         let mut notes = Vec::new();
         if self.layout().takes_notes {
             notes = transcript.notes(false).await?.0;
+            // No response comes back here to confirm them.
+            self.conversation().has_notes |= !notes.is_empty();
         }
         let mut held = transcript.surely_held();
         held.extend(notes.iter().flat_map(|(_, note)| self.reader().blocks(note)));

@@ -1,6 +1,7 @@
 //! The host's handle on a conversation, and the plain driver of the loop.
 
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
@@ -8,7 +9,7 @@ use serde_json::Value;
 use crate::delivery::Restored;
 use crate::error::{Error, ErrorCode, Result};
 use crate::exchange::{Cause, Exchange, Notes, Reply, RunError, Transcript, Wire, prepare};
-use crate::provider::{Api, ModelFamily};
+use crate::provider::{Api, ModelFamily, Speaker};
 use crate::session::Changes;
 use crate::sync::lock;
 use crate::toolkit::Toolkit;
@@ -33,13 +34,15 @@ use crate::toolkit::Toolkit;
 pub struct Middleware {
     wire: Wire,
     toolkit: Arc<Mutex<Toolkit>>,
+    /// Whether a request has been given the toolkit's prompt.
+    has_sent: Arc<AtomicBool>,
 }
 
 impl Middleware {
     /// Offers the toolkit's skills in requests to `api`.
     pub fn new(toolkit: Toolkit, api: Api) -> Self {
         let wire = Wire { api, hints: Arc::default(), max_rounds: 16, resumes_pauses: true };
-        Self { wire, toolkit: Arc::new(Mutex::new(toolkit)) }
+        Self { wire, toolkit: Arc::new(Mutex::new(toolkit)), has_sent: Arc::default() }
     }
 
     /// Caps the model requests that one [`run`](Self::run) or [`stream`](Self::stream) makes.
@@ -188,7 +191,7 @@ impl Middleware {
     /// The same settings, for a conversation that goes its own way from here.
     #[cfg(feature = "tower")]
     pub(super) fn fork(&self) -> Self {
-        Self { wire: self.wire.clone(), toolkit: Arc::new(Mutex::new(self.toolkit().fork())) }
+        Self { wire: self.wire.clone(), ..Self::new(self.toolkit().fork(), self.wire.api) }
     }
 
     pub(super) async fn open<E>(
@@ -206,6 +209,7 @@ impl Middleware {
         let toolkit = self.toolkit_for(request).await?;
         self.wire.api.set_streaming(request, streaming);
         let notes = prepare(&toolkit, &self.wire, request).await?;
+        self.has_sent.store(true, Ordering::Relaxed);
         Ok((toolkit, notes))
     }
 
@@ -217,9 +221,12 @@ impl Middleware {
             return Ok(current);
         };
         // A conversation that has begun keeps its prompt, whichever model it goes on with.
-        if Transcript::new(&current, self.wire.api, request).has_prompt()
-            && !Transcript::new(&planned, self.wire.api, request).has_prompt()
-        {
+        let api = self.wire.api;
+        let has_prompt = |toolkit| Transcript::new(toolkit, api, request).has_prompt();
+        let is_later_turn = api.is_stored(request)
+            || api.items(request).iter().any(|item| item.speaker() == Speaker::Other);
+        let has_begun = is_later_turn && self.has_sent.load(Ordering::Relaxed);
+        if (has_begun || has_prompt(&current)) && !has_prompt(&planned) {
             planned.opening = current.opening;
         }
         *lock(&self.toolkit) = planned.clone();

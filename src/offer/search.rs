@@ -1,7 +1,6 @@
 //! Searching an agent's skills, for the host and for the model.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use super::{Answer, Match, Offer, Ranking};
 use crate::delivery::{Held, Kind, Prompt, Selection, search_answer};
@@ -30,11 +29,7 @@ impl Offer {
     }
 
     /// Answers `search_skills` for a model whose prompt holds `prompt`.
-    pub(crate) async fn answer_search(
-        &self,
-        queries: Vec<String>,
-        prompt: Arc<Held>,
-    ) -> Answer<String> {
+    pub(crate) async fn answer_search(&self, queries: Vec<String>, prompt: Held) -> Answer<String> {
         let selection = self.selection.clone();
         let answer = move |rankings: &[Ranking]| answer(&selection, &prompt, rankings);
         self.traced(queries, answer).await.map(|(text, _)| text).map_err(|error| {

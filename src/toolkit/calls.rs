@@ -16,7 +16,8 @@ impl Toolkit {
     /// Answers a call of one of the skill tools. It doesn't fail: a failure is a result with
     /// `is_error`, worded for the model.
     pub async fn call(&self, call: &ToolCall) -> ToolResult {
-        self.answer(call, &self.layout().held).await
+        let prompt = self.conversation().in_prompt(&self.opening);
+        self.answer(call, &prompt).await
     }
 
     /// Answers for a model that is sure to see what is `held`.
@@ -57,7 +58,7 @@ impl Toolkit {
             Tool::Read => self.read(call, offer.arguments(tool, call)?).await,
             Tool::Search => {
                 let SearchArguments { queries } = offer.arguments(tool, call)?;
-                let prompt = self.layout().held.clone();
+                let prompt = self.conversation().in_prompt(&self.opening);
                 Ok(call.result(Box::pin(offer.answer_search(queries, prompt)).await?))
             }
         }

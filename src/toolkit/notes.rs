@@ -121,10 +121,9 @@ impl Toolkit {
     }
 
     /// Keeps the conversation on the versions in a note, whether or not the provider takes it.
-    pub(crate) fn pin(&self, Draft { note, inlined }: &Draft) {
+    pub(crate) fn pin(&self, Draft { inlined, .. }: &Draft) {
         let mut conversation = self.conversation();
         inlined.iter().for_each(|named| conversation.read(&self.opening, named.clone()));
-        conversation.has_notes |= !note.text.is_empty();
     }
 
     /// Records that `message` went to the model with this note.

@@ -107,8 +107,7 @@ impl Toolkit {
                 (Some(old), _) => old.skill.digest() == admitted.named.skill.digest(),
                 (None, body) => body.is_none_or(|body| body.text == new.text),
             };
-            // Anyone can type a frame, and that mustn't bring in a skill that only the host may.
-            if !is_same && old.is_none() && admitted.named.skill.is_hidden() {
+            if !is_same && !may_follow(old, &admitted.named) {
                 found.update.withdraw(name);
                 continue;
             }
@@ -148,11 +147,12 @@ impl Toolkit {
     /// `next` in this one's place. The skills that were loaded stay so, for
     /// [`restore`](Self::restore), in the versions that `next` has.
     pub(crate) async fn replaced_by(&self, next: Self) -> Self {
-        let loaded: Vec<_> = self.conversation().loaded().map(|it| it.name.clone()).collect();
+        let loaded: Vec<_> = self.conversation().loaded().cloned().collect();
         let next = next.fork();
-        for name in loaded.iter().rev() {
-            if let Some(id) = next.offer.selection.exactly(name)
+        for old in loaded.iter().rev() {
+            if let Some(id) = next.offer.selection.exactly(&old.name)
                 && let Ok(named) = next.offer.activate(id).await
+                && may_follow(Some(old), &named)
             {
                 next.conversation().load(named);
             }
@@ -191,6 +191,12 @@ impl Toolkit {
         }
         Ok(restored)
     }
+}
+
+/// A hidden skill follows only a hidden version, which the host must have invoked. A frame without a
+/// version doesn't count, since anyone can type one.
+fn may_follow(old: Option<&Named>, new: &Named) -> bool {
+    !new.skill.is_hidden() || old.is_some_and(|old| old.skill.is_hidden())
 }
 
 #[derive(Default)]

@@ -125,3 +125,36 @@ async fn a_frame_that_a_user_typed_brings_in_no_hidden_skill() {
     case.agent.update(&mut request, toolkit).await.unwrap();
     assert!(!request.to_string().contains("Erase it all."));
 }
+
+#[tokio::test]
+async fn a_skill_that_its_author_has_since_hidden_is_withdrawn() {
+    for replaces in [false, true] {
+        let case = Case::new(Api::OpenAiChat).await;
+        let toolkit = case.tree.skill("erase", "Ask first.").toolkit(Policy::new()).await.unwrap();
+        let case = case.with(toolkit);
+        let model = case.model([middleware::load("erase"), Turn::text(".")]);
+        let mut request = case.follow(case.run(&model, case.request()).await, "And now?");
+
+        let next = case.tree.file("erase/SKILL.md", HIDDEN).toolkit(Policy::new()).await.unwrap();
+        if replaces {
+            case.agent.replace(&mut request, next).await.unwrap();
+            case.agent.restore(&mut request, 1000).await.unwrap();
+        } else {
+            assert_eq!(case.agent.update(&mut request, next).await.unwrap().withdrawn, ["erase"]);
+        }
+        assert!(!request.to_string().contains("Erase it all."));
+        assert!(load(&case.agent.toolkit(), "erase").await.is_error);
+    }
+}
+
+#[tokio::test]
+async fn an_eager_skill_that_was_withdrawn_and_is_back_is_not_said_to_be_loaded() {
+    let tree = middleware::skills();
+    let mut toolkit = tree.toolkit(eager().search_only(["refunds"])).await.unwrap();
+    for policy in [Policy::new().exclude(["tone"]), Policy::new()] {
+        (toolkit, _) = toolkit.update(tree.toolkit(policy).await.unwrap()).await.unwrap();
+    }
+    let found = call(&toolkit, "search_skills", json!({"queries": ["tone"]})).await;
+    assert!(found.text.contains("tone: About"), "{}", found.text);
+    assert!(load(&toolkit, "tone").await.text.contains("Be brief."));
+}

@@ -126,3 +126,18 @@ async fn agents_with_equal_policies_are_each_blamed_for_their_own() {
         assert!(error.contains(place), "{error}");
     }
 }
+
+#[test]
+fn a_skill_whose_release_is_withdrawn_comes_back_through_no_glob_and_fails_no_other() {
+    let tree = Tree::new();
+    for (name, version) in [("one", "1.0.0"), ("one", "2.0.0"), ("two", "1.0.0")] {
+        tree.file(&format!("{name}/SKILL.md"), versioned(name, version, "Steps."));
+        tree.json(&["push", name]);
+    }
+    tree.json(&["remove", "one@1.0.0"]);
+    for skills in ["names: [one@^1, '*']", "names: ['*@^1']", "pin: ['*@^1']"] {
+        tree.file("skillbelt.yaml", format!("agents: {{a: {{skills: {{{skills}}}}}}}"));
+        let prompt = tree.json(&["plan", "--agent", "a"])["prompt"].to_string();
+        assert!(!prompt.contains("one: ") && prompt.contains("two: "), "{skills}: {prompt}");
+    }
+}

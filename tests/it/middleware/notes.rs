@@ -148,3 +148,39 @@ async fn a_later_question_loads_its_skill_without_a_search() {
         assert!(reply.text().contains("Ask the carrier."));
     }
 }
+
+#[tokio::test]
+async fn a_retry_gives_no_note_to_a_message_that_was_answered_without_one() {
+    let case = under(Case::new(Api::OpenAiChat).await, Policy::new().list_names(true)).await;
+    let mut own = ask(&case, PARCEL);
+    let reply = case.run(&describer(&case), own.clone()).await;
+    case.api.add_turn(&mut own, reply.response().clone(), &[]).unwrap();
+    case.api.add_user_text(&mut own, REFUND).unwrap();
+
+    case.tree.skill("parcels", "Ask the carrier.");
+    let snapshot = case.agent.toolkit().snapshot().await.unwrap();
+    let resumed = Toolkit::builder(case.tree.client().session("here")).resume(&snapshot);
+    let case = case.with(resumed.await.unwrap());
+    let first = case.sent(own.clone()).await.unwrap();
+    assert_eq!(case.sent(own).await.unwrap(), first);
+}
+
+#[tokio::test]
+async fn a_conversation_keeps_its_prompt_on_another_model_even_where_the_host_drops_it() {
+    let case = Case::new(Api::OpenAiResponses).await;
+    case.tree.skill("long", &"step ".repeat(400));
+    let case = under(case, Policy::new().eager(["long"])).await;
+    let model = case.model([Turn::text(".")]);
+    case.run(&model, json!({"model": "claude-opus-5", "input": "Hi"})).await;
+    let prompt = case.agent.toolkit().system_prompt().to_owned();
+    assert!(!prompt.contains("step step"));
+
+    let said = |role| json!({"role": role, "content": "Hi"});
+    for request in [
+        json!({"model": "gpt-5", "input": [said("user"), said("assistant"), said("user")]}),
+        json!({"model": "gpt-5", "input": "Go on", "previous_response_id": "resp_1"}),
+    ] {
+        case.sent(request).await.unwrap();
+        assert_eq!(case.agent.toolkit().system_prompt(), prompt);
+    }
+}
