@@ -3,14 +3,14 @@
 from html import escape
 
 PANELS = {"first": "First request, tokens", "tokens": "Ten turns, tokens", "rounds": "Skill rounds"}
+STYLE = 'font-family="sans-serif" font-size="13" fill="#1f2328"'
 LABELS, PANEL, BAR, ROW, TOP = 170, 230, 150, 26, 62
 
 
 def draw(title: str, rows: dict[str, dict[str, float]]) -> str:
     width, height = LABELS + PANEL * len(PANELS), TOP + ROW * len(rows) + 8
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" '
-        f'width="{width}" font-family="sans-serif" font-size="13" fill="#1f2328">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {STYLE}>',
         f'<rect width="{width}" height="{height}" rx="6" fill="#fff"/>',
         f'<text x="12" y="24" font-weight="bold">{escape(title)}</text>',
     ]
