@@ -13,7 +13,7 @@ use super::{Api, Item, Speaker};
 const SEALS: [&str; 4] =
     ["signature", "encrypted_content", "thoughtSignature", "thought_signature"];
 
-/// Fields that differ between two sendings of one message, and text, which is read apart.
+/// Fields that differ between two sendings of one message.
 const NOT_DETAILS: [&str; 6] =
     ["cache_control", "cachePoint", "prompt_cache_breakpoint", "type", "role", "status"];
 
@@ -58,7 +58,11 @@ impl<'a> Item<'a> {
     /// Of an item that [is the model's](Self::is_models).
     pub(crate) fn for_each_trace(self, visit: &mut impl FnMut(Trace<'a>)) {
         let (item, content) = (self.0, self.content());
-        content.as_str().into_iter().for_each(|said| visit(Trace::Text(said)));
+        content
+            .as_str()
+            .into_iter()
+            .chain(item["refusal"].as_str())
+            .for_each(|said| visit(Trace::Text(said)));
         item["call_id"].as_str().into_iter().for_each(|id| visit(Trace::Call(id)));
         items(&item["tool_calls"]).iter().for_each(|call| visit(Trace::Call(text(&call["id"]))));
         let mut seals = |holder: &'a Value| {
@@ -74,7 +78,8 @@ impl<'a> Item<'a> {
         }
         for block in items(content).iter().filter(|_| item["type"] != "reasoning") {
             let function = block.get("functionCall").or(block.get("function_call"));
-            if let Some(said) = block["text"].as_str().filter(|_| block["thought"] != true) {
+            let said = block["text"].as_str().or(block["refusal"].as_str());
+            if let Some(said) = said.filter(|_| block["thought"] != true) {
                 visit(Trace::Text(said));
             } else if let Some(function) = function.filter(|it| it.is_object()) {
                 visit(Trace::Call(text(&function["name"])));

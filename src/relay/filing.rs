@@ -1,6 +1,7 @@
 //! Writing a turn into the ledger, under each key that the client's next request may come with.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use serde::Serialize;
@@ -14,6 +15,9 @@ use crate::exchange::Reply;
 use crate::provider::{Api, Kept};
 use crate::skill::Digest;
 use crate::toolkit::Toolkit;
+
+/// As long as OpenAI keeps a response. An alias holds only an id, and a chain can't go on without.
+const ALIAS_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// What has to be known of a request, to file its turn once that is over.
 pub(super) struct Filing {
@@ -30,8 +34,8 @@ pub(super) struct Filing {
     keeps_response: bool,
     /// The key of the conversation, where the provider keeps it by name.
     named: Option<Digest>,
-    /// Of each round's response.
-    ids: Vec<String>,
+    /// That of the first round's response, which a stream begins under.
+    first_id: Option<String>,
 }
 
 impl Filing {
@@ -51,7 +55,7 @@ impl Filing {
             keeps_rounds: api.keeps_rounds(request),
             keeps_response: api.keeps_response(request),
             named: named.map(|named| thread.key_of(named)),
-            ids: Vec::new(),
+            first_id: None,
             agent,
             api,
             thread,
@@ -61,8 +65,9 @@ impl Filing {
         }
     }
 
-    pub(super) fn add_id(&mut self, response: &Value) {
-        self.ids.extend(response["id"].as_str().map(str::to_owned));
+    /// Takes note of a round that a stream's client has been sent the start of.
+    pub(super) fn add_streamed(&mut self, response: &Value) {
+        self.first_id.get_or_insert_with(|| response["id"].as_str().unwrap_or_default().into());
     }
 
     /// Takes all reasoning out of `request`, now and in later turns. Returns whether it had any.
@@ -98,7 +103,7 @@ impl Filing {
             true => self.rounds(reply, first)?,
             false => None,
         };
-        let Self { agent, thread, mut page, notes, ids, .. } = self;
+        let Self { agent, thread, mut page, notes, first_id, .. } = self;
         let mut kept = Page { snapshot: page.snapshot, ..Page::default() };
         kept.results = rounds.iter().flat_map(|rounds| rounds.results.clone()).collect();
 
@@ -118,14 +123,11 @@ impl Filing {
         }
         if let Some(key) = self.named {
             records.push((key, json(&kept)));
-        } else if let (true, Some(first), Some(last)) =
-            (self.keeps_response, ids.first(), ids.last())
-        {
-            records.push((thread.key_of(Kept::After(last)), json(&kept)));
-            // A stream has begun under the first round's id.
-            if first != last {
-                kept.last_id = Some(last.clone());
-                records.push((thread.key_of(Kept::After(first)), json(&kept)));
+        } else if let Some(id) = response["id"].as_str().filter(|_| self.keeps_response) {
+            records.push((thread.key_of(Kept::After(id)), json(&kept)));
+            if let Some(first) = first_id.filter(|first| first != id) {
+                let alias = vec![(thread.alias_key(&first), json(&id))];
+                agent.ledger.put_for(alias, ALIAS_LIFE, true).await;
             }
         }
         // A turn that adds nothing goes on alike from the page before it, so nobody has to wait.

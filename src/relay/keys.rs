@@ -113,6 +113,11 @@ impl Thread {
         Digest::of_parts([&<[u8; 32]>::from(self.caller)[..], kind.as_bytes(), name.as_ref()])
     }
 
+    /// The key of the last round's id, for a stream that went by its first round's.
+    pub(super) fn alias_key(&self, id: &str) -> Digest {
+        self.key("alias", id)
+    }
+
     pub(super) fn key_of(&self, kept: Kept<'_>) -> Digest {
         match kept {
             Kept::After(id) => self.key("response", id),

@@ -84,7 +84,10 @@ impl Ledger {
     /// Keeps `records`, in order. Unless `waits`, it returns once memory has them.
     pub(super) async fn put(&self, records: Vec<(Digest, Bytes)>, waits: bool) {
         // The extra time spares renewing a record with each use.
-        let life = self.lifetime + self.lifetime / 4;
+        self.put_for(records, self.lifetime + self.lifetime / 4, waits).await;
+    }
+
+    pub(super) async fn put_for(&self, records: Vec<(Digest, Bytes)>, life: Duration, waits: bool) {
         let expires = SystemTime::now() + life;
         for (key, content) in &records {
             self.remember(*key, Record { content: content.clone(), expires });

@@ -19,9 +19,7 @@ pub(super) struct Page {
     pub patches: Vec<Digest>,
     /// How many pieces of reasoning are left out, from the start, since a miss made them invalid.
     pub unsigned: usize,
-    /// Where the provider keeps the conversation: the id of the turn's last round.
-    pub last_id: Option<String>,
-    /// There too: our results that have yet to be sent with the client's.
+    /// Where the provider keeps the conversation: our results that go with the client's next.
     pub results: Vec<(usize, Value)>,
 }
 

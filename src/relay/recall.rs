@@ -79,9 +79,7 @@ impl Agent {
         if !api.keeps_rounds(request)
             && let Some((mut page, recall, is_exact)) = self.latest_page(thread).await
         {
-            if let Some((Page { last_id, results, .. }, ..)) = found {
-                (page.last_id, page.results) = (last_id, results);
-            }
+            page.results = found.map(|(kept, ..): (Page, _, _)| kept.results).unwrap_or_default();
             found = Some((page, recall, is_exact));
         }
 
@@ -94,12 +92,21 @@ impl Agent {
                 return Ok(Recalled { recall, is_exact, page: found, patches, toolkit });
             }
             // The provider awaits these, whichever skills the conversation goes on with.
-            (page.last_id, page.results) = (found.last_id, found.results);
+            page.results = found.results;
         }
         let is_new = thread.turns() == 0 && !matches!(kept, Some(Kept::After(_)));
         let recall = if is_new { Recall::New } else { Recall::Miss };
         let toolkit = self.toolkits.clone().await?.beside(&taken).await?;
         Ok(Recalled { recall, is_exact: false, page, patches: Vec::new(), toolkit })
+    }
+
+    /// Has a request that goes on from a stream of several rounds go on from the last of them.
+    pub(super) async fn resolve_alias(&self, api: Api, thread: &Thread, request: &mut Value) {
+        if let Some(Kept::After(id)) = api.kept(request)
+            && let Some(last) = read::<String>(self.ledger.get(thread.alias_key(id)).await)
+        {
+            api.go_on_from(request, &last);
+        }
     }
 
     async fn latest_page(&self, thread: &Thread) -> Option<(Page, Recall, bool)> {

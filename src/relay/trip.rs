@@ -79,7 +79,8 @@ impl Trip {
         mut request: Value,
         request_bytes: usize,
     ) -> Result<Option<Self>> {
-        let api = endpoint.api;
+        let (api, merger) = (endpoint.api, Merger::new(endpoint.api, &request));
+        agent.resolve_alias(api, &thread, &mut request).await;
         let Recalled { recall, is_exact, mut page, patches, mut toolkit } =
             agent.recall(api, &thread, &request).await?;
         let hints = Hints { model: endpoint.model.clone(), ..Hints::default() };
@@ -91,7 +92,6 @@ impl Trip {
         if layout.prompt.is_empty() && layout.tools.is_empty() && !layout.takes_notes {
             return Ok(None);
         }
-        let merger = Merger::new(api, &request);
         let output = match endpoint.is_streamed(&request) {
             true => Output::Stream(Splicer::new(api).into()),
             false => Output::Whole(Vec::new()),
@@ -99,9 +99,6 @@ impl Trip {
         let delivered = if page.snapshot.is_some() { delivered(&toolkit) } else { Vec::new() };
 
         let unfinished = apply(api, &mut request, patches)?;
-        if let Some(id) = page.last_id.take() {
-            api.go_on_from(&mut request, &id);
-        }
         if !page.results.is_empty() {
             let at =
                 api.items(&request).iter().take_while(|it| it.speaker() == Speaker::Host).count();
@@ -179,7 +176,9 @@ impl Trip {
         let (Some(mut response), Some(mut under_way)) = (response, self.under_way.take()) else {
             return Ok(self.as_it_came());
         };
-        under_way.filing.add_id(&response);
+        if self.is_streamed() {
+            under_way.filing.add_streamed(&response);
+        }
         let outcome = under_way.exchange.receive(response.clone()).await;
         let rounds = under_way.exchange.rounds();
         self.report.rounds = rounds.len();

@@ -2,9 +2,11 @@
 
 mod host;
 mod origin;
+mod proxy;
 mod studio;
 
 pub use origin::serve_origin;
+pub use proxy::{Proxy, Served};
 pub use studio::{Studio, StudioBuilder};
 
 pub use crate::config::{AgentSkills, Chosen, ConfigFile};

@@ -17,7 +17,7 @@ const DEFAULT_CONFIG: &str = "skillbelt.yaml";
 const MAX_LOCK_BYTES: u64 = 64 << 20;
 const READING: &str = "Reading the sources";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Context {
     /// A configured name, a folder or a URL; repeat it for several

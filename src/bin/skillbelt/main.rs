@@ -15,6 +15,7 @@ mod mcp;
 mod output;
 mod plan;
 mod progress;
+mod proxy;
 mod run;
 mod search;
 mod serve;
@@ -77,6 +78,8 @@ enum Command {
     Library(library::Command),
     /// Serve the skills to an MCP host, over stdio or HTTP
     Mcp(mcp::Args),
+    /// Give skills to any program, by standing between it and its model
+    Proxy(proxy::Args),
     /// Print completions for a shell
     Completions(completions::Args),
 }
@@ -86,6 +89,7 @@ impl Command {
         match self {
             Self::Init(args) => init::run(context, args),
             Self::Mcp(args) => mcp::run(context, args).await,
+            Self::Proxy(args) => proxy::run(context, args).await,
             Self::Completions(args) => completions::run(args),
             Self::List => list::run(context).await,
             Self::Show(args) => show::run(context, args).await,

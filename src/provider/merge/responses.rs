@@ -50,10 +50,10 @@ impl Merge for Responses {
         }
     }
 
-    /// A stored response ends with its last round's id, by which the provider has all of it.
+    /// The SDKs refuse a stream that ends under another id than it began with.
     fn conclude(&self, event: &mut Value, whole: &Value, cursor: &mut Cursor) {
         update(event, "/response", whole);
-        if let Some(id) = cursor.carried.get("id").filter(|_| whole["store"] == false) {
+        if let Some(id) = cursor.carried.get("id") {
             update(event, "/response/id", id);
         }
         number(event, cursor);

@@ -13,18 +13,12 @@ fn turns() -> [Turn; 5] {
 }
 
 /// Runs [`turns`]. `next` makes a request of the id that the client has, and what is new.
-async fn converse(
-    caller: &Caller,
-    first: Value,
-    id_at: &str,
-    next: impl Fn(&Value, Value) -> Value,
-) {
+async fn converse(caller: &Caller, first: Value, next: impl Fn(&Value, Value) -> Value) {
     let (model, history) =
         (caller.model(turns()), if caller.api == Api::Anthropic { "messages" } else { "input" });
     let mut answer = caller.ask(&model, merged(caller.request("weather"), first)).await;
     for text in ["Sunny.", "Thanks."] {
-        let streamed = answer.events.first().and_then(|event| event.pointer(id_at));
-        let id = streamed.unwrap_or(&answer.reply.response()["id"]);
+        let id = &answer.reply.response()["id"];
         let new = caller.follow(&answer, text)[history].as_array().unwrap().last().cloned();
         answer = caller.ask(&model, next(id, json!([new]))).await;
         assert_eq!(answer.report.ledger, Recall::Hit);
@@ -33,15 +27,13 @@ async fn converse(
 }
 
 #[tokio::test]
-async fn a_chain_of_responses_goes_on_from_the_id_that_a_stream_began_or_ended_with() {
+async fn a_chain_of_responses_goes_on_from_the_id_that_the_client_got() {
     let tree = skills();
     for caller in callers(&tree, Policy::new()).filter(|it| it.api == Api::OpenAiResponses) {
-        for id_at in ["/response/id", "/none"] {
-            let next = |id: &Value, new| {
-                merged(caller.request("weather"), json!({"previous_response_id": id, "input": new}))
-            };
-            converse(&caller, json!({}), id_at, next).await;
-        }
+        let next = |id: &Value, new| {
+            merged(caller.request("weather"), json!({"previous_response_id": id, "input": new}))
+        };
+        converse(&caller, json!({}), next).await;
     }
 }
 
@@ -52,7 +44,7 @@ async fn a_named_conversation_gets_our_results_with_the_clients() {
         let next = |_: &Value, new| {
             merged(caller.request("weather"), json!({"conversation": "c", "input": new}))
         };
-        converse(&caller, json!({"conversation": "c"}), "/none", next).await;
+        converse(&caller, json!({"conversation": "c"}), next).await;
     }
 }
 
@@ -61,7 +53,7 @@ async fn a_message_thread_goes_on_from_its_last_round() {
     let tree = skills();
     for caller in callers(&tree, Policy::new()).filter(|it| it.api == Api::Anthropic) {
         let next = |id: &Value, new| json!({"thread": {"type": "continue", "previous_message_id": id}, "messages": new});
-        converse(&caller, json!({"thread": {"type": "create"}}), "/message/id", next).await;
+        converse(&caller, json!({"thread": {"type": "create"}}), next).await;
     }
 }
 
