@@ -104,7 +104,7 @@ def load(
     """The median latency in milliseconds, and requests a second."""
     before, after = body.split("@NUMBER")
     (folder / "load.lua").write_text(f"""
-        local number, headers = {time.time_ns() // 1000 % 10**13}, {{["content-type"] = "application/json"}}
+        local number, headers = {time.time_ns() // 1000 % 10**13}, {{Host = "localhost", ["content-type"] = "application/json"}}
         local whole = wrk.format("POST", nil, headers, [==[{before}]==] .. "@NUMBER-------" .. [==[{after}]==])
         local before, after = whole:match("^(.-)@NUMBER%-*(.*)$")
         request = function() number = number + 1; return before .. ("%014d"):format(number) .. after end

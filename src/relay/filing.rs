@@ -90,12 +90,15 @@ impl Filing {
         let mut records = Vec::new();
         if is_news || self.page.snapshot.is_none() {
             let (key, snapshot) = self.agent.snapshot(toolkit, !is_news).await?;
-            let ledger = &self.agent.ledger;
-            if ledger.remembered(key).is_none_or(|known| ledger.is_fading(&known)) {
+            // Many conversations share it, but the cache may have lost it since the last did.
+            if is_news || !self.agent.ledger.has_just_put(key) {
                 records.push((key, snapshot));
             }
             self.page.snapshot = Some(key);
         }
+
+        // A conversation that has had nothing added would go on alike after a miss.
+        let waits = !records.is_empty() || !self.page.patches.is_empty() || self.named.is_some();
 
         let first = self.unfinished.map_or(self.thread.turns(), |unfinished| unfinished.turn);
         self.thread.extend(self.api, self.api.turn_in(response));
@@ -130,8 +133,7 @@ impl Filing {
                 agent.ledger.put_for(alias, ALIAS_LIFE, true).await;
             }
         }
-        // A turn that adds nothing goes on alike from the page before it, so nobody has to wait.
-        agent.ledger.put(records, is_news || self.named.is_some()).await;
+        agent.ledger.put(records, waits).await;
         Ok(())
     }
 

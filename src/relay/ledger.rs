@@ -83,8 +83,7 @@ impl Ledger {
 
     /// Keeps `records`, in order. Unless `waits`, it returns once memory has them.
     pub(super) async fn put(&self, records: Vec<(Digest, Bytes)>, waits: bool) {
-        // The extra time spares renewing a record with each use.
-        self.put_for(records, self.lifetime + self.lifetime / 4, waits).await;
+        self.put_for(records, self.life(), waits).await;
     }
 
     pub(super) async fn put_for(&self, records: Vec<(Digest, Bytes)>, life: Duration, waits: bool) {
@@ -105,7 +104,18 @@ impl Ledger {
         if waits { write.await } else { drop(tokio::spawn(write)) }
     }
 
-    pub(super) fn remembered(&self, key: Digest) -> Option<Record> {
+    /// Whether this record was put within the last second.
+    pub(super) fn has_just_put(&self, key: Digest) -> bool {
+        let soonest = SystemTime::now() + self.life() - Duration::from_secs(1);
+        self.remembered(key).is_some_and(|record| record.expires > soonest)
+    }
+
+    /// A record's. The extra time spares renewing it with each use.
+    fn life(&self) -> Duration {
+        self.lifetime + self.lifetime / 4
+    }
+
+    fn remembered(&self, key: Digest) -> Option<Record> {
         let record = lock(&self.memory).touch(&key)?.clone();
         (record.expires > SystemTime::now()).then_some(record)
     }

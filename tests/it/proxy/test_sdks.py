@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
-from clients import CLIENTS, FORECAST, Anthropic, Chat, Responses
+from clients import CLIENTS, FORECAST, Anthropic, ChainedResponses, Chat, Responses
 from conftest import NOTES, REFUNDS, Start, eventually, write_skill
 from standin import Seen, StandIn, Turn, with_a_skill_and_a_tool
 
@@ -71,6 +71,14 @@ def test_replicas_on_redis_take_turns_and_are_killed_while_the_skills_change(
 
     converse(kind(streamed=True), next_replica)
     assert not (tmp_path / "cache").exists()
+    lifetimes = """local found = {}
+        for _, key in ipairs(redis.call('KEYS', '*:record:*')) do
+            if redis.call('GET', key):find('Let me look') then table.insert(found, redis.call('TTL', key)) end
+        end
+        return found"""
+    seconds = subprocess.check_output(["redis-cli", "-u", redis, "EVAL", lifetimes, "0"]).split()
+    assert all(0 < int(it) <= 30 * 3600 for it in seconds)
+    assert seconds or kind is ChainedResponses
 
 
 def test_a_conversation_survives_a_restart_on_the_default_cache(start: Start) -> None:

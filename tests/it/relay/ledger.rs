@@ -211,3 +211,16 @@ async fn a_damaged_ledger_is_a_miss() {
     caller.relay = start();
     assert_eq!(caller.sent(&caller.follow(&answer, "Thanks.")).await.1, Recall::Miss);
 }
+
+#[tokio::test]
+async fn a_cache_that_was_emptied_gets_all_that_a_new_conversation_needs() {
+    let (tree, cache) = (skills(), Tree::new());
+    let start = || restarted(&tree, Disk::new(cache.root()), Duration::from_secs(60));
+    let (relay, _, client) = start();
+    let mut caller = Caller { api: Api::Anthropic, streamed: false, relay, key: "a" };
+    caller.ask(&caller.model(loading("refunds")), caller.request("weather")).await;
+    client.cache().unwrap().prune(Some(0)).await.unwrap();
+    let answer = caller.ask(&caller.model(loading("refunds")), caller.request("clock")).await;
+    caller.relay = start().0;
+    assert_eq!(caller.sent(&caller.follow(&answer, "Thanks.")).await.1, Recall::Hit);
+}
