@@ -17,6 +17,7 @@ from langgraph.channels.untracked_value import UntrackedValue
 from langgraph.types import Command
 
 from . import History, Skills, Toolkit, ToolResult, ToolSpec
+from ._adapters import Answerer, answerer_for, atoolkit_of, toolkit_of
 
 _Message = TypeVar("_Message", bound=BaseMessage)
 _Answer = ToolMessage | Command[Any]
@@ -24,14 +25,13 @@ _Answer = ToolMessage | Command[Any]
 
 @dataclass(frozen=True)
 class _Step:
-    """The run's toolkit, and what its latest model request held."""
+    """The run's toolkit, and what answers the calls of its latest model request."""
 
     toolkit: Toolkit
-    history: History | None = None
+    answerer: Answerer
 
     def tools(self) -> dict[str, StructuredTool]:
-        answerer = self.history or self.toolkit
-        return {spec["name"]: _tool(spec, answerer) for spec in self.toolkit.tools}
+        return {spec["name"]: _tool(spec, self.answerer) for spec in self.toolkit.tools}
 
 
 class _State(AgentState[Any]):
@@ -53,8 +53,9 @@ class SkillsMiddleware(AgentMiddleware[_State, Any, Any]):
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ExtendedModelResponse[Any]:
         toolkit = self._step(request.state).toolkit
-        step = _Step(toolkit, toolkit.history(map(_said, request.messages)))
-        return _recorded(handler(_with_skills(request, step)), step)
+        history = toolkit.history(map(_said, request.messages))
+        request, update = _with_skills(request, toolkit, history)
+        return ExtendedModelResponse(handler(request), update)
 
     async def awrap_model_call(
         self,
@@ -62,8 +63,9 @@ class SkillsMiddleware(AgentMiddleware[_State, Any, Any]):
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ExtendedModelResponse[Any]:
         toolkit = (await self._astep(request.state)).toolkit
-        step = _Step(toolkit, await toolkit.ahistory(map(_said, request.messages)))
-        return _recorded(await handler(_with_skills(request, step)), step)
+        history = await toolkit.ahistory(map(_said, request.messages))
+        request, update = _with_skills(request, toolkit, history)
+        return ExtendedModelResponse(await handler(request), update)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]
@@ -77,12 +79,10 @@ class SkillsMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def _step(self, state: Any) -> _Step:
         """A run has none when it begins, or when it resumes from a checkpoint."""
-        step, skills = state.get("skillbelt"), self.skills
-        return step or _Step(skills if isinstance(skills, Toolkit) else skills.toolkit())
+        return state.get("skillbelt") or _Step(toolkit := toolkit_of(self.skills), toolkit)
 
     async def _astep(self, state: Any) -> _Step:
-        step, skills = state.get("skillbelt"), self.skills
-        return step or _Step(skills if isinstance(skills, Toolkit) else await skills.atoolkit())
+        return state.get("skillbelt") or _Step(toolkit := await atoolkit_of(self.skills), toolkit)
 
 
 def _said(message: BaseMessage) -> object:
@@ -90,15 +90,20 @@ def _said(message: BaseMessage) -> object:
     return {"role": getattr(message, "role", role), "content": message.text}
 
 
-def _with_skills(request: ModelRequest[Any], step: _Step) -> ModelRequest[Any]:
-    system, notes = request.system_message, step.history.notes if step.history else {}
-    if prompt := step.toolkit.system_prompt:
+def _with_skills(
+    request: ModelRequest[Any], toolkit: Toolkit, history: History
+) -> tuple[ModelRequest[Any], Command[Any]]:
+    """The request to send, and the update that keeps this step for its tool calls."""
+    system, messages = request.system_message, list(request.messages)
+    if prompt := toolkit.system_prompt:
         system = _appended(system, prompt) if system else SystemMessage(prompt)
-    messages = list(request.messages)
-    for at, note in notes.items():
+    for at, note in history.notes.items():
         messages[at] = _appended(messages[at], note)
+    settings = {**vars(request.model), **request.model_settings}
+    step = _Step(toolkit, answerer_for(toolkit, history, settings))
     tools = [*request.tools, *step.tools().values()]
-    return request.override(system_message=system, messages=messages, tools=tools)
+    request = request.override(system_message=system, messages=messages, tools=tools)
+    return request, Command(update={"skillbelt": step})
 
 
 def _appended(message: _Message, text: str) -> _Message:
@@ -108,17 +113,13 @@ def _appended(message: _Message, text: str) -> _Message:
     return message.model_copy(update={"content": content})
 
 
-def _recorded(response: ModelResponse[Any], step: _Step) -> ExtendedModelResponse[Any]:
-    return ExtendedModelResponse(response, Command(update={"skillbelt": step}))
-
-
 def _routed(request: ToolCallRequest, step: _Step) -> ToolCallRequest:
     if request.tool is None and (tool := step.tools().get(request.tool_call["name"])):
         return request.override(tool=tool)
     return request
 
 
-def _tool(spec: ToolSpec, answerer: Toolkit | History) -> StructuredTool:
+def _tool(spec: ToolSpec, answerer: Answerer) -> StructuredTool:
     def call(**arguments: object) -> object:
         return _content(answerer.call(spec["name"], arguments))
 

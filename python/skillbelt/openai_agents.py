@@ -18,7 +18,8 @@ from agents import (
     ToolOutputText,
 )
 
-from . import History, Skills, Toolkit, ToolSpec
+from . import Skills, Toolkit, ToolSpec
+from ._adapters import Answerer, answerer_for, atoolkit_of
 
 _Context = TypeVar("_Context")
 
@@ -46,20 +47,19 @@ class SkillsAgent(Agent[_Context]):
 
     async def _run(self, context: RunContextWrapper[Any]) -> _Run:
         if context not in self._runs:
-            skills = self.skills
-            toolkit = skills if isinstance(skills, Toolkit) else await skills.atoolkit()
-            self._runs[context] = _Run(toolkit)
+            toolkit = await atoolkit_of(self.skills)
+            self._runs[context] = _Run(toolkit, toolkit)
         return self._runs[context]
 
 
 @dataclass
 class _Run:
     toolkit: Toolkit
-    history: History | None = None
+    answerer: Answerer
 
     def tool(self, spec: ToolSpec) -> FunctionTool:
         async def call(_: object, arguments: str) -> object:
-            text, _, media = await (self.history or self.toolkit).acall(spec["name"], arguments)
+            text, _, media = await self.answerer.acall(spec["name"], arguments)
             if media is None:
                 return text
             url = f"data:{media.media_type};base64,{b64encode(media.data).decode()}"
@@ -84,6 +84,10 @@ class _Notes(AgentHooks[Any]):
             if name.startswith("on_") and name != "on_llm_start":
                 setattr(self, name, getattr(theirs, name))
 
+    def __getattr__(self, name: str) -> object:
+        """So that whatever their hooks gather can still be read from `agent.hooks`."""
+        return getattr(object.__getattribute__(self, "_theirs"), name)
+
     async def on_llm_start(
         self,
         context: RunContextWrapper[Any],
@@ -93,8 +97,9 @@ class _Notes(AgentHooks[Any]):
     ) -> None:
         if isinstance(agent, SkillsAgent):
             run = await agent._run(context)
-            run.history = await run.toolkit.ahistory(input_items)
-            for at, note in run.history.notes.items():
+            history = await run.toolkit.ahistory(input_items)
+            run.answerer = answerer_for(run.toolkit, history, vars(agent.model_settings))
+            for at, note in history.notes.items():
                 said, block = input_items[at]["content"], {"type": "input_text", "text": note}
                 content = f"{said}\n\n{note}" if isinstance(said, str) else [*said, block]
                 input_items[at] = {**input_items[at], "content": content}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic_ai import (
@@ -20,7 +20,8 @@ from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.messages import ModelRequestPart, ModelResponsePart
 from pydantic_ai.models import ModelRequestContext
 
-from . import History, Skills, Toolkit, ToolSpec
+from . import Skills, Toolkit, ToolSpec
+from ._adapters import Answerer, answerer_for, atoolkit_of
 
 
 @dataclass
@@ -34,15 +35,15 @@ class SkillsCapability(AbstractCapability[Any]):
         return None
 
     async def for_run(self, ctx: RunContext[Any]) -> AbstractCapability[Any]:
-        skills = self.skills
-        return _Run(skills if isinstance(skills, Toolkit) else await skills.atoolkit())
+        toolkit = await atoolkit_of(self.skills)
+        return _Run(toolkit, [toolkit])
 
 
 @dataclass
 class _Run(AbstractCapability[Any]):
     toolkit: Toolkit
     # pydantic-ai may copy a capability, and the tools must see what the copy has read.
-    latest: list[History] = field(default_factory=list)
+    latest: list[Answerer]
 
     def get_instructions(self) -> str | None:
         return self.toolkit.system_prompt or None
@@ -55,15 +56,18 @@ class _Run(AbstractCapability[Any]):
     ) -> ModelRequestContext:
         parts = [part for message in request_context.messages for part in message.parts]
         history = await self.toolkit.ahistory(map(_said, parts))
-        self.latest[:] = [history]
+        settings = {
+            **(request_context.model.settings or {}),
+            **(request_context.model_settings or {}),
+        }
+        self.latest[0] = answerer_for(self.toolkit, history, settings)
         notes = {id(parts[at]): note for at, note in history.notes.items()}
         request_context.messages = [_noted(message, notes) for message in request_context.messages]
         return request_context
 
     def _tool(self, spec: ToolSpec) -> Tool[Any]:
         async def call(**arguments: object) -> object:
-            answerer = self.latest[0] if self.latest else self.toolkit
-            text, is_error, media = await answerer.acall(spec["name"], arguments)
+            text, is_error, media = await self.latest[0].acall(spec["name"], arguments)
             if is_error:
                 # Unlike `ModelRetry`, this doesn't count towards a limit that ends the run.
                 raise ToolFailed(text)
