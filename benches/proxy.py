@@ -11,6 +11,7 @@ import json
 import os
 import re
 import resource
+import secrets
 import socket
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from pathlib import Path
 
 PROGRAM = str(Path(sys.argv[1]).resolve())
 SECONDS = int(sys.argv[2]) if len(sys.argv) > 2 else 5
+KEY = f"sk-{secrets.token_hex(32)}"
 PATH, STREAMS = "/v1/chat/completions", 1000
 HEAD = {"id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": "m"}
 SENTENCE = 'Check the "total" against the ledger before you answer.\n'
@@ -104,7 +106,8 @@ def load(
     """The median latency in milliseconds, and requests a second."""
     before, after = body.split("@NUMBER")
     (folder / "load.lua").write_text(f"""
-        local number, headers = {time.time_ns() // 1000 % 10**13}, {{Host = "localhost", ["content-type"] = "application/json"}}
+        local number, headers = {time.time_ns() // 1000 % 10**13}, {{Host = "localhost", Authorization = "Bearer {KEY}"}}
+        headers["content-type"] = "application/json"
         local whole = wrk.format("POST", nil, headers, [==[{before}]==] .. "@NUMBER-------" .. [==[{after}]==])
         local before, after = whole:match("^(.-)@NUMBER%-*(.*)$")
         request = function() number = number + 1; return before .. ("%014d"):format(number) .. after end
@@ -193,7 +196,9 @@ def compare(folder: Path, stack: ExitStack) -> None:
         }
         for it in ["whole", "streamed"]
     ]
-    (folder / "litellm.yaml").write_text(json.dumps({"model_list": models}))
+    (folder / "litellm.yaml").write_text(
+        json.dumps({"model_list": models, "general_settings": {"master_key": KEY}})
+    )
     # As a model server does, it reads the whole request before it answers.
     files = "".join(
         f"location /{it}/ {{ mirror /read; error_page 405 =200 /{it}.answer; try_files /nothing =405; }}"

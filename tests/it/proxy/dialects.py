@@ -136,7 +136,7 @@ class Responses(Dialect):
     def read(self, request: Json, kept: Kept) -> tuple[list[Json], list[Atom]]:
         items = request["input"]
         items = [{"role": "user", "content": items}] if isinstance(items, str) else items
-        earlier = kept[id] if (id := request.get("previous_response_id")) else []
+        earlier = kept[previous] if (previous := request.get("previous_response_id")) else []
         return request.get("tools", []), earlier + [
             it for item in items for it in self.atoms(item, kept)
         ]
@@ -245,7 +245,7 @@ class Anthropic(Dialect):
         return list(self.atoms(response))
 
     def stream(self, response: Json, request: Json) -> Iterator[bytes]:
-        blank = {
+        blank: Json = {
             "content": [],
             "stop_reason": None,
             "usage": {"input_tokens": 100, "output_tokens": 1},
