@@ -39,9 +39,14 @@ async fn every_skill_md_loads_whole_or_is_named_with_a_reason() {
         let text = text.trim_start_matches('\u{feff}');
         let body =
             text.strip_prefix("---").map_or(text, |rest| rest.split_once("\n---").unwrap().1);
-        // A few have a stray control character, which a reader wouldn't see.
-        let body = body.replace(|c: char| c.is_control() && !c.is_whitespace(), "");
-        assert_eq!(skill.instructions().trim(), body.trim(), "{file:?}");
+        // A few have a stray control character, or the remains of an emoji, which no reader sees.
+        let seen = |text: &str| {
+            let may_go = |c: char| {
+                (c.is_control() && !c.is_whitespace()) || "\u{fe0f}\u{200d}\u{feff}".contains(c)
+            };
+            text.replace(may_go, "").trim().to_owned()
+        };
+        assert_eq!(seen(skill.instructions()), seen(body), "{file:?}");
         assert!(!skill.description().is_empty(), "{file:?}");
         loaded.extend(file);
     }
