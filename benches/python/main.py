@@ -65,16 +65,18 @@ def warm_task(real: list[Skill], work: Path) -> None:
 def first_request(real: list[Skill], work: Path) -> None:
     names = inputs.write(real, 1000, folder := work / "thousand")
 
-    def ours() -> None:
+    def ours(has_note: bool) -> None:
         with skillbelt.load(source=folder) as skills, skills.toolkit() as toolkit:
             assert toolkit.system_prompt and toolkit.tool_definitions("openai-chat")
-            toolkit.note("Review this pull request for security problems.")
+            if has_note:
+                toolkit.note("Review this pull request for security problems.")
 
     def theirs() -> None:
         assert names[-1] in middlewares.deep_request(str(folder))[0]
 
-    own, peer = medians(11, ours, theirs)
-    row("Open 1,000 skills and prepare a request", own, "deepagents", peer)
+    whole, part, peer = medians(11, partial(ours, True), partial(ours, False), theirs)
+    row("Open 1,000 skills and prepare a request", whole, "deepagents", peer)
+    row("The same without the message's note", part, "deepagents", peer)
 
 
 def imports() -> None:
@@ -89,12 +91,14 @@ def wrapped_calls(real: list[Skill], work: Path) -> None:
     text = " ".join(skill.instructions for skill in real)
     skills, numbers = skillbelt.load(source=work / "ten"), count()
 
-    def conversation(size: int, pieces: int) -> list[Any]:
-        step = size // pieces
-        return [
-            {"role": ("user", "assistant")[at % 2], "content": text[at * step : (at + 1) * step]}
-            for at in range(pieces)
-        ]
+    def conversation(create: Callable[..., object], model: str, size: int, turns: int) -> list[Any]:
+        """Holds one, so that the ledger knows it as it would an application's."""
+        messages: list[Any] = []
+        for start in range(0, size, step := size // turns):
+            messages.append({"role": "user", "content": text[start : start + step]})
+            create(model=model, messages=messages, max_tokens=1024)
+            messages.append({"role": "assistant", "content": "Done."})
+        return messages
 
     def call(create: Callable[..., object], model: str, messages: list[Any]) -> None:
         last = {"role": "user", "content": f"What about order {next(numbers)}?"}
@@ -106,10 +110,10 @@ def wrapped_calls(real: list[Skill], work: Path) -> None:
             (Anthropic(base_url=url, api_key="-"), lambda it: it.messages, "claude-opus-4-7"),
             (OpenAI(base_url=f"{url}/v1", api_key="-"), lambda it: it.chat.completions, "gpt-4o"),
         ]
-        for label, size, pieces, runs in [("2 KB", 2000, 2, 1000), ("1 MB", 10**6, 200, 100)]:
-            messages = conversation(size, pieces)
+        for label, size, turns, runs in [("2 KB", 2000, 1, 1000), ("1 MB", 10**6, 100, 100)]:
             for client, api, model in clients:
                 both = [api(client).create, api(skills.wrap(client)).create]
+                messages = conversation(both[1], model, size, turns)
                 alone, wrapped = medians(runs, *(partial(call, it, model, messages) for it in both))
                 print(
                     f"| {label} | {type(client).__name__} | {shown(alone)} | {shown(wrapped)} "

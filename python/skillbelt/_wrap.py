@@ -122,15 +122,15 @@ class _Rounds:
 
     def _next_request(self) -> Request:
         asked, body = self._request, self._trip.body()
-        headers = asked.headers.copy()
-        headers["content-length"] = str(len(body))
-        # A server would answer a repeated key with the first round's response.
-        if self._sent and "idempotency-key" in headers:
-            headers["idempotency-key"] += f"-{self._sent}"
-        self._sent += 1
-        return type(asked)(
-            "POST", asked.url, headers=headers, content=body, extensions=asked.extensions
+        request = type(asked)(
+            "POST", asked.url, headers=asked.headers, content=body, extensions=asked.extensions
         )
+        request.headers["content-length"] = str(len(body))
+        # A server would answer a repeated key with the first round's response.
+        if self._sent and "idempotency-key" in request.headers:
+            request.headers["idempotency-key"] += f"-{self._sent}"
+        self._sent += 1
+        return request
 
     def _whole(self, content: bytes) -> Response:
         if content == self._upstream.content:

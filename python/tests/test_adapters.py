@@ -11,6 +11,7 @@ import pytest
 from conftest import LOAD, PNG, QUESTIONS, READ, check_answers, script, weather, write_skill
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from openai import AsyncOpenAI
@@ -159,3 +160,42 @@ def test_one_agent_serves_many_runs_and_keeps_its_hooks(skills: Skills, model: S
 
     assert all("30 days" in result.final_output for result in asyncio.run(run()))
     assert tools == [LOAD] * 5
+
+
+@pytest.mark.parametrize("keeper", ["session", "provider"])
+def test_the_agents_sdk_may_keep_the_history_elsewhere(
+    skills: Skills, model: StandIn, keeper: str
+) -> None:
+    async def run() -> None:
+        api = agents.OpenAIResponsesModel("gpt-4o", AsyncOpenAI())
+        agent, session = SkillsAgent("Shop", model=api, skills=skills), agents.SQLiteSession("1")
+        last = None
+        for question, entry in zip(QUESTIONS, ["Refund an order", "Track a parcel"]):
+            chained = {"previous_response_id": last, "auto_previous_response_id": True}
+            options: Any = chained if keeper == "provider" else {"session": session}
+            result = await agents.Runner.run(agent, question, **options)
+            assert result.final_output.count(entry) == 1 and "<skill_content" in result.final_output
+            last = result.last_response_id
+        stored: list[Any] = await session.get_items()
+        assert all(item["content"] in QUESTIONS for item in stored if item.get("role") == "user")
+
+    asyncio.run(run())
+
+
+def test_a_skill_is_sent_again_if_the_provider_may_drop_it(skills: Skills, model: StandIn) -> None:
+    load = Turn("", [(LOAD, {"name": "refunds"})])
+    model.script = lambda seen: load if seen.round < 2 else Turn(seen.results[-1])
+
+    settings: Any = {"openai_truncation": "auto"}
+    capabilities = [SkillsCapability(skills)]
+    first = Agent("openai-responses:gpt-5.5", model_settings=settings, capabilities=capabilities)
+    assert "30 days" in asyncio.run(first.run("Hello.")).output
+
+    chat = ChatOpenAI(model="gpt-4o", truncation="auto")
+    second: Any = create_agent(chat, middleware=[SkillsMiddleware(skills)])
+    assert "30 days" in second.invoke({"messages": ["Hello."]})["messages"][-1].text
+
+    api = agents.OpenAIResponsesModel("gpt-4o", AsyncOpenAI())
+    settings = agents.ModelSettings(truncation="auto")
+    third = SkillsAgent("Shop", model=api, model_settings=settings, skills=skills)
+    assert "30 days" in asyncio.run(agents.Runner.run(third, "Hello.")).final_output
