@@ -8,6 +8,7 @@
 //! | Set sources, eager lists and budgets in a config file | [`Skills`] |
 //! | Set them in code | [`Client`] and [`Policy`] |
 //! | Read skills with no model involved | [`Session`] and [`Skill`] |
+//! | Test that skills trigger | [`eval`] |
 //! | Test any of these without a key | the `testing` feature |
 //!
 //! ```
@@ -32,6 +33,7 @@ mod config;
 mod conversation;
 mod delivery;
 mod error;
+pub mod eval;
 mod exchange;
 pub mod library;
 #[cfg(feature = "mcp")]
@@ -77,11 +79,13 @@ pub use middleware::MiddlewareService;
 pub use middleware::{Events, Interrupted, Middleware};
 pub use offer::{Event, Hooks, Trigger};
 pub use provider::{Api, CacheMarker, ModelFamily, Usage};
-pub use session::{Changes, Client, ClientBuilder, Session, SessionBuilder, Skill};
-pub use skill::{Digest, Limits, Resource, SkillName};
+pub use session::{
+    Changes, Client, ClientBuilder, Drift, DriftKind, Session, SessionBuilder, Skill,
+};
+pub use skill::{Audit, Digest, HiddenText, Limits, Resource, SkillName};
 pub use tokens::{O200k, TokenCounter};
 pub use tool::{Media, ToolCall, ToolResult, ToolSpec};
-pub use toolkit::{Toolkit, ToolkitBuilder};
+pub use toolkit::{Relocked, Toolkit, ToolkitBuilder};
 
 /// The manual's Rust snippets compile and run as tests.
 #[cfg(doctest)]
@@ -91,6 +95,7 @@ mod manual {
     }
 
     pages! {
+        authoring = "../docs/authoring.md",
         config = "../docs/config.md",
         conversations = "../docs/conversations.md",
         delivery = "../docs/delivery.md",

@@ -31,6 +31,26 @@ impl TokenCounter for O200k {
     }
 }
 
+/// About what [`O200k`] counts, with no tables to load and in one quick pass.
+pub(crate) fn estimate(text: &str) -> usize {
+    // In hundredths of a token: what starts a run of its kind, and each further byte of it.
+    let (mut total, mut previous, mut run) = (0, 0, 0);
+    for byte in text.bytes() {
+        let (kind, first, free, each) = match byte {
+            b'a'..=b'z' | b'A'..=b'Z' => (1, 100, 7, 20),
+            b'0'..=b'9' => (2, 170, 2, 33),
+            b' ' | b'\t' => (3, 0, 1, 20),
+            b'\n' | b'\r' => (4, 50, 2, 5),
+            0x80.. => (5, 50, 1, 22),
+            _ => (6, 75, 2, 15),
+        };
+        run = if kind == previous { run + 1 } else { 0 };
+        total += if run == 0 { first } else { usize::from(run >= free) * each };
+        previous = kind;
+    }
+    total / 100
+}
+
 /// A counter, and how much higher the model's own counts may run.
 #[derive(Clone)]
 pub(crate) struct Meter {

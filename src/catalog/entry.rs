@@ -102,6 +102,12 @@ impl Entry {
         &self.source
     }
 
+    /// About how many tokens its instructions are, where listing its source meant reading them, as
+    /// in a folder. [`Toolkit::load_tokens`](crate::Toolkit::load_tokens) is exact, for any source.
+    pub fn estimated_tokens(&self) -> Option<usize> {
+        self.body.as_deref().map(crate::tokens::estimate)
+    }
+
     pub(crate) fn releases(&self) -> impl Iterator<Item = &Release> {
         std::iter::once(&self.release).chain(&self.history)
     }

@@ -90,6 +90,15 @@ impl Snapshot {
         Self { stored: Arc::new(stored), lock_key }
     }
 
+    pub(crate) fn pins(&self) -> Result<Arc<Lock>> {
+        self.stored.lock.clone().ok_or_else(|| {
+            ErrorCode::ConfigurationInvalid.error(
+                "this snapshot is of a conversation, and pins only the skills that it used; make a \
+                 lock with `Toolkit::lock` or `skillbelt lock`",
+            )
+        })
+    }
+
     /// The snapshot as JSON, in a format that every later release reads.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()

@@ -28,6 +28,10 @@ pub(crate) struct Suggestion {
 }
 
 impl Suggestion {
+    pub(crate) fn is_possible(self) -> bool {
+        self.confidence >= POSSIBLE
+    }
+
     pub(crate) fn is_confident(self) -> bool {
         self.confidence >= CONFIDENT
     }
@@ -66,7 +70,7 @@ impl Wanted {
             if member.wish == Wish::SearchOnly || held.has(Kind::Body, &member.name) {
                 continue;
             }
-            if found.confidence >= POSSIBLE && !held.has(Kind::Entry, &member.name) {
+            if found.is_possible() && !held.has(Kind::Entry, &member.name) {
                 wanted.entries.push((found.member, rank));
             }
             if found.is_confident()

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::layout::tools_json;
-use super::{Kind, Layout, Member, MemberId, Note, Reason, Selection, Wish};
+use super::{Held, Kind, Layout, Member, MemberId, Note, Reason, Selection, Wish};
 use crate::error::Diagnostic;
 use crate::tool::ToolSpec;
 
@@ -79,6 +79,19 @@ pub enum Delivery {
     Hidden,
 }
 
+impl Delivery {
+    /// How much of `member` is in what is `held`.
+    pub(crate) fn of(member: &Member, held: &Held) -> Self {
+        match [Kind::Body, Kind::Entry, Kind::Name].map(|kind| held.has(kind, &member.name)) {
+            [true, ..] => Self::Eager,
+            [_, true, _] => Self::Lazy,
+            [.., true] => Self::NameOnly,
+            _ if member.entry.hidden => Self::Hidden,
+            _ => Self::SearchOnly,
+        }
+    }
+}
+
 impl fmt::Display for Delivery {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -113,20 +126,21 @@ impl Plan {
 }
 
 fn decide(selection: &Selection, layout: &Layout, id: MemberId) -> Decision {
-    let Member { name, entry, wish, .. } = &selection[id];
+    let Member { name, wish, .. } = &selection[id];
     let blocks = [Kind::Body, Kind::Entry, Kind::Name].map(|kind| layout.held.get(kind, name));
-    let (delivery, usual) = match blocks {
-        [Some(_), ..] => (Delivery::Eager, "in the eager list"),
-        [_, Some(_), _] if *wish == Wish::Listed => (Delivery::Lazy, "in the always_listed list"),
-        [_, Some(_), _] if selection.settings.lists_names => {
-            (Delivery::Lazy, "no room for names, which need the search tool too")
+    let delivery = Delivery::of(&selection[id], &layout.held);
+    let usual = match delivery {
+        Delivery::Eager => "in the eager list",
+        Delivery::Lazy if *wish == Wish::Listed => "in the always_listed list",
+        Delivery::Lazy if selection.settings.lists_names => {
+            "no room for names, which need the search tool too"
         }
-        [_, Some(_), _] => (Delivery::Lazy, "lazy by default"),
-        [.., Some(_)] if selection.settings.lists_names => (Delivery::NameOnly, "listing: names"),
-        [.., Some(_)] => (Delivery::NameOnly, "no room in the budget for the descriptions"),
-        _ if entry.hidden => (Delivery::Hidden, "its author hid it from the model"),
-        _ if *wish == Wish::SearchOnly => (Delivery::SearchOnly, "in the search_only list"),
-        _ => (Delivery::SearchOnly, "no room left in the budget to list it"),
+        Delivery::Lazy => "lazy by default",
+        Delivery::NameOnly if selection.settings.lists_names => "listing: names",
+        Delivery::NameOnly => "no room in the budget for the descriptions",
+        Delivery::Hidden => "its author hid it from the model",
+        Delivery::SearchOnly if *wish == Wish::SearchOnly => "in the search_only list",
+        Delivery::SearchOnly => "no room left in the budget to list it",
     };
     let special = layout.reasons.get(name);
     let mut reason = special.map_or_else(|| usual.to_owned(), Reason::to_string);

@@ -180,6 +180,11 @@ impl Policy {
         }
     }
 
+    /// The same, with no case file indexed.
+    pub(crate) fn without_cases(self) -> Self {
+        self.set("", |s| s.ignores_cases = true)
+    }
+
     /// Another default for [`page_tokens`](Self::page_tokens).
     #[cfg(feature = "mcp")]
     pub(crate) fn or_page_tokens(self, tokens: usize) -> Self {

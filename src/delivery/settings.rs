@@ -40,6 +40,8 @@ pub(crate) struct Settings {
     /// That of the request's model, where the operator has left the margin open.
     pub(super) request_margin: Option<usize>,
     pub(super) counter: Option<Counter>,
+    /// Whether ranking leaves out the skills' case files, so that it can be measured on them.
+    pub ignores_cases: bool,
     #[serde(skip)]
     places: Places,
     #[serde(skip)]

@@ -125,6 +125,11 @@ impl Offer {
         }
     }
 
+    pub(crate) async fn load_tokens(&self, Named { name, skill }: &Named) -> usize {
+        let text = self.selection.renderer.skill(name, skill.instructions(), skill.bundle(), None);
+        self.count(skill, &text).await
+    }
+
     /// Counts a text from `skill`, once for all sessions.
     async fn count(&self, skill: &Skill, text: &str) -> usize {
         let meter = &self.selection.meter;

@@ -62,21 +62,11 @@ impl Offer {
     /// says what the ranking had to do without.
     pub(crate) async fn rank<T: Send + 'static>(
         &self,
-        queries: Vec<String>,
-        read: impl FnOnce(&[Ranking]) -> T + Send + 'static,
-    ) -> Result<(T, Option<Diagnostic>)> {
-        self.rank_by(queries, true, read).await
-    }
-
-    /// Without `cases`, the skills' case files have no part in it, so it can be measured on them.
-    pub(crate) async fn rank_by<T: Send + 'static>(
-        &self,
         mut queries: Vec<String>,
-        cases: bool,
         read: impl FnOnce(&[Ranking]) -> T + Send + 'static,
     ) -> Result<(T, Option<Diagnostic>)> {
         queries.retain(|query| !query.trim().is_empty());
-        let (searched, selection) = (self.searched(cases).await?, self.selection.clone());
+        let (searched, selection) = (self.searched().await?, self.selection.clone());
         let client = self.session.client();
         let prepare = searched.corpus.prepare(queries, client.embeddings(), client.cache());
         let (queries, warning) = Box::pin(prepare).await;
@@ -92,7 +82,8 @@ impl Offer {
         Ok((blocking(read).await?, warning))
     }
 
-    async fn searched(&self, cases: bool) -> Result<Arc<Searched>> {
+    async fn searched(&self) -> Result<Arc<Searched>> {
+        let cases = !self.selection.settings.ignores_cases;
         let selection = self.selection.clone();
         let key = blocking(move || {
             let members = selection.members().map(|(_, member)| member);

@@ -2,6 +2,7 @@
 //!
 //! Ranking is lexical, and needs no model or network. With an [`Embedder`], meaning counts too.
 
+mod alike;
 mod chatter;
 mod corpus;
 mod description;
@@ -16,6 +17,7 @@ mod scores;
 mod terms;
 mod vectors;
 
+pub(crate) use alike::alike;
 use async_trait::async_trait;
 pub(crate) use corpus::Corpus;
 #[cfg(feature = "http")]

@@ -69,8 +69,11 @@ impl Profile {
 /// A file that can't be read as cases costs the ranking only that file's prompts.
 fn prompts_for(name: &SkillName, files: &Files) -> Vec<String> {
     let files = files.iter().filter(|(path, _)| cases::is_case_file(path.as_str()));
-    let all = files.filter_map(|(_, file)| cases::parse(&file.bytes).ok()).flatten();
-    all.filter(|case| case.fires_for(name)).map(|case| case.prompt).collect()
+    let all = files.filter_map(|(_, file)| cases::CaseFile::parse(&file.bytes).ok());
+    all.flat_map(|file| file.cases)
+        .filter(|case| case.fires_for(name))
+        .map(|case| case.prompt)
+        .collect()
 }
 
 /// The first `limit` bytes of the words that say something. `overflow` gets the runs after them.

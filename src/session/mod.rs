@@ -3,6 +3,7 @@
 mod backoff;
 mod changes;
 mod client;
+mod drift;
 mod export;
 mod feed;
 mod loader;
@@ -20,6 +21,7 @@ use std::sync::{Arc, Mutex};
 pub(crate) use backoff::Backoff;
 pub use changes::Changes;
 pub use client::{Client, ClientBuilder};
+pub use drift::{Drift, DriftKind};
 pub use open::SessionBuilder;
 pub(crate) use pins::{Lock, Pinned};
 pub use skill::Skill;

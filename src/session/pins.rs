@@ -5,11 +5,13 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
+use super::drift::differs_in_line_ends;
 use super::open::Opened;
 use super::{CONCURRENCY, Client, Session, SessionBuilder, Skill};
 use crate::catalog::{Catalog, Entry, Range, Release, index};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::{Digest, SkillName};
+use crate::sync::blocking;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Lock {
@@ -244,5 +246,24 @@ async fn restore(client: &Client, now: &Catalog, pin: &Pinned) -> (Entry, Result
         entry.body = entry.is_on_disk.then(|| loaded.bundle.manifest.body.clone());
     });
     let place = format!("the pinned release of `{}` can't be had", pin.id());
+    let loaded = match loaded {
+        Err(error) if error.code() == ErrorCode::DigestMismatch => {
+            Err(error.and(line_ends_hint(client, pin, &entry.release).await.unwrap_or_default()))
+        }
+        loaded => loaded,
+    };
     (entry, loaded.map_err(|error| error.at(place)))
+}
+
+async fn line_ends_hint(client: &Client, pin: &Pinned, release: &Release) -> Option<&'static str> {
+    if !client.feed(&pin.source).ok()?.source.is_local() {
+        return None;
+    }
+    let as_it_is = Release { digest: None, ..release.clone() };
+    let (now, pinned) = (client.load(&pin.source, &as_it_is).await.ok()?, pin.digest);
+    let differs = blocking(move || Ok(differs_in_line_ends(&now.bundle.files, pinned)));
+    differs.await.ok()?.then_some(
+        "; only its line ends differ, so keep git from converting them, with `* -text` in \
+         the skills' .gitattributes",
+    )
 }

@@ -11,7 +11,7 @@ use super::export;
 use crate::cache::Pin;
 use crate::catalog::{Entry, Release};
 use crate::error::{Diagnostic, ErrorCode, Result};
-use crate::skill::{Bundle, Digest, MANIFEST, Resource, SkillName, essence, links, review};
+use crate::skill::{Audit, Bundle, Digest, MANIFEST, Resource, SkillName, essence, links, review};
 use crate::sync::blocking;
 
 /// A verified skill, whole and in memory: nothing that reads it waits or touches its source.
@@ -131,13 +131,19 @@ impl Skill {
         findings.chain(links::broken(&self.bundle().files)).map(|w| self.locate(w)).collect()
     }
 
+    /// What its reviewer should see beside [`allowed_tools`](Self::allowed_tools): executable files,
+    /// hosts and hidden text. It reads every file.
+    pub fn audit(&self) -> Audit {
+        Audit::of(&self.bundle().files)
+    }
+
     pub(super) fn manifest_findings(&self) -> impl Iterator<Item = Diagnostic> {
         self.bundle().manifest.warnings.iter().map(|warning| warning.clone().in_file(MANIFEST))
     }
 
     pub(super) fn file_findings(&self) -> impl Iterator<Item = Diagnostic> {
         let omitted = self.bundle().warnings.iter().filter(|warning| warning.file.is_some());
-        omitted.cloned().chain(review(&self.bundle().files))
+        omitted.cloned().chain(self.bundle().body_finding()).chain(review(&self.bundle().files))
     }
 
     /// Writes its files to `folder`, executable bits included, for a host that runs scripts.
@@ -171,13 +177,16 @@ impl Skill {
     }
 
     /// Turns a path within the skill into one that its author can open.
-    pub(super) fn locate(&self, warning: Diagnostic) -> Diagnostic {
-        let file = warning.file.as_deref().map(|file| match self.0.entry.file.as_deref() {
+    pub(crate) fn place(&self, file: &str) -> String {
+        match self.0.entry.file.as_deref() {
             Some(manifest) if file == MANIFEST => manifest.to_owned(),
             Some(manifest) => Path::new(manifest).with_file_name(file).display().to_string(),
             None => format!("{}/{}/{file}", self.source(), self.name()),
-        });
-        Diagnostic { file, ..warning }
+        }
+    }
+
+    pub(super) fn locate(&self, warning: Diagnostic) -> Diagnostic {
+        Diagnostic { file: warning.file.as_deref().map(|file| self.place(file)), ..warning }
     }
 }
 

@@ -8,7 +8,8 @@ use futures_util::{StreamExt, stream};
 use super::{CONCURRENCY, Session, Skill};
 use crate::catalog::Entry;
 use crate::error::{Diagnostic, Result};
-use crate::skill::{Target, links, resolve, resolve_within};
+use crate::search::alike;
+use crate::skill::{Target, Whose, links, resolve, resolve_within};
 use crate::sync::blocking;
 
 impl Session {
@@ -28,6 +29,9 @@ impl Session {
                 }
             }
         }
+        let session = self.clone();
+        let look_alikes = blocking(move || Ok(session.look_alikes())).await;
+        findings.extend(look_alikes.unwrap_or_else(|error| vec![error.into()]));
         // A skill inside a skill has its files checked as part of both.
         let mut seen = HashSet::new();
         findings.retain(|finding| seen.insert(finding.to_string()));
@@ -35,13 +39,29 @@ impl Session {
         findings
     }
 
+    /// The skills that a model is shown side by side, and has too little to choose between.
+    fn look_alikes(&self) -> Vec<Diagnostic> {
+        let entries: Vec<_> = self.catalog().entries().filter(|entry| !entry.hidden).collect();
+        let descriptions: Vec<_> =
+            entries.iter().map(|entry| (entry.name.as_str(), entry.description.as_str())).collect();
+        let finding = |(at, other): (usize, usize)| {
+            let (id, other) = (entries[at].id(), entries[other].id());
+            let message = format!(
+                "the descriptions of `{id}` and `{other}` are nearly the same; say in each when it \
+                 is the one to use"
+            );
+            let warning = Diagnostic::warning("description_alike", message);
+            Diagnostic { file: entries[at].file.clone(), ..warning }
+        };
+        alike(&descriptions).into_iter().map(finding).collect()
+    }
+
     async fn review(&self, entry: &Arc<Entry>) -> Result<Vec<Diagnostic>> {
         let skill = self.fetch(entry, &entry.release).await?;
         let (session, own) = (self.clone(), skill.clone());
         let (mut findings, links) = blocking(move || {
             let links = links::doubtful(&own.bundle().files).into_iter();
-            let links: Vec<_> =
-                links.map(|link| (session.resolve(&own, &link.path), link)).collect();
+            let links: Vec<_> = links.map(|link| (session.follow(&own, &link), link)).collect();
             Ok((own.file_findings().collect::<Vec<_>>(), links))
         })
         .await?;
@@ -60,6 +80,20 @@ impl Session {
             findings.extend(link.fault(&target));
         }
         Ok(findings.into_iter().map(|finding| skill.locate(finding)).collect())
+    }
+
+    /// Prose may say whose a path is, as in "`billing-rules`'s `references/rates.md`".
+    fn follow(&self, skill: &Skill, link: &links::Link) -> Target<Arc<Entry>> {
+        let other = |word| match self.catalog().whose(word, skill.entry())? {
+            Whose::Other(other) => Some(Target::Elsewhere(other, link.path.clone())),
+            Whose::Own => None,
+        };
+        match self.resolve(skill, &link.path) {
+            Target::Missing => {
+                link.names.iter().find_map(|it| other(it)).unwrap_or(Target::Missing)
+            }
+            target => target,
+        }
     }
 
     /// What `path` means in `skill`, among the skills of this session. It may read all of its text.

@@ -5,8 +5,11 @@ use bytes::Bytes;
 use super::{Digest, File, Files, Limits, MANIFEST, Manifest, Resource, ResourcePath};
 use super::{archive, standing, template, visible};
 use crate::error::{Diagnostic, ErrorCode, Result};
-use crate::suggest;
 use crate::sync::Memo;
+use crate::{suggest, tokens};
+
+/// Twice what the specification advises, and more than a note holds by default.
+const LARGE_BODY_TOKENS: usize = 10_000;
 
 #[derive(Debug)]
 pub(crate) struct Bundle {
@@ -48,6 +51,22 @@ impl Bundle {
         self.files.iter().filter(|(path, _)| path.as_str() != MANIFEST).map(|(path, file)| {
             Resource { path: path.as_str(), size: file.bytes.len(), media_type: path.media_type() }
         })
+    }
+
+    /// Why its instructions aren't worth a load, if they aren't.
+    pub(crate) fn body_finding(&self) -> Option<Diagnostic> {
+        let (code, message) = match tokens::estimate(&self.manifest.body) {
+            _ if self.manifest.body.trim().is_empty() => {
+                ("body_empty", "it has no instructions after its frontmatter".to_owned())
+            }
+            tokens if tokens > LARGE_BODY_TOKENS => {
+                let advice = "move details to files that the model reads when it needs them";
+                let tokens = tokens / 100 * 100;
+                ("body_too_large", format!("each load costs about {tokens} tokens; {advice}"))
+            }
+            _ => return None,
+        };
+        Some(Diagnostic::warning(code, message).in_file(MANIFEST))
     }
 
     fn get(&self, path: &ResourcePath) -> Option<(&ResourcePath, &File)> {

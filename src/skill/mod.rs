@@ -1,6 +1,7 @@
 //! What a skill is: its SKILL.md, name, digest and files. Nothing here does I/O.
 
 pub(crate) mod archive;
+mod audit;
 mod bundle;
 pub(crate) mod cases;
 mod digest;
@@ -16,6 +17,7 @@ pub(crate) mod standing;
 pub(crate) mod template;
 mod visible;
 
+pub use audit::{Audit, HiddenText};
 pub(crate) use bundle::{Bundle, review};
 pub use digest::Digest;
 pub use files::Resource;

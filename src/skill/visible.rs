@@ -35,7 +35,7 @@ pub(super) fn finding(text: &str) -> Option<Diagnostic> {
     Some(warning.at_line(text[..at].matches('\n').count() + 1))
 }
 
-fn invisible(text: &str) -> impl Iterator<Item = (usize, char)> {
+pub(super) fn invisible(text: &str) -> impl Iterator<Item = (usize, char)> {
     let is_plain = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\r' | b'\t');
     let start = text.bytes().position(|byte| !is_plain(byte)).unwrap_or(text.len());
     let rest = text[start..].char_indices().map(move |(at, c)| (start + at, c));

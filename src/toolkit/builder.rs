@@ -5,7 +5,7 @@ use futures_util::future::BoxFuture;
 use super::Toolkit;
 use crate::conversation::Snapshot;
 use crate::delivery::Policy;
-use crate::error::{ErrorCode, Result};
+use crate::error::Result;
 use crate::offer::Hooks;
 use crate::session::SessionBuilder;
 
@@ -66,15 +66,7 @@ impl IntoFuture for ToolkitBuilder {
         let Self { session, policy, hooks, lock, resumed } = self;
         Box::pin(async move {
             let session = match (&lock, &resumed) {
-                (Some(lock), _) => {
-                    let pins = lock.stored.lock.clone().ok_or_else(|| {
-                        ErrorCode::ConfigurationInvalid.error(
-                            "this snapshot is of a conversation, and pins only the skills that it \
-                             used; make a lock with `Toolkit::lock` or `skillbelt lock`",
-                        )
-                    })?;
-                    session?.reopen(pins, lock.lock_key, true).await?
-                }
+                (Some(lock), _) => session?.reopen(lock.pins()?, lock.lock_key, true).await?,
                 // Format 1 pinned every skill, and the conversation keeps those that can be had.
                 (None, Some(resumed)) if let Some(pins) = &resumed.stored.lock => {
                     session?.reopen(pins.clone(), resumed.lock_key, false).await?

@@ -3,6 +3,7 @@
 
 mod builder;
 mod calls;
+mod lock;
 mod notes;
 mod resume;
 mod update;
@@ -11,6 +12,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+pub use self::lock::Relocked;
 pub use builder::ToolkitBuilder;
 pub(crate) use notes::Draft;
 
@@ -120,6 +122,13 @@ impl Toolkit {
         Ok(Self { offer, opening, ..self })
     }
 
+    /// A new conversation on the same session, under `policy`.
+    pub(crate) async fn afresh(&self, policy: Policy) -> Result<Self> {
+        let offer = self.offer.under(policy).await?;
+        let opening = Self::open(&offer, Some(&self.layout().held)).await?;
+        Ok(Self { offer, opening, conversation: Arc::default() })
+    }
+
     /// A copy that goes its own way from here.
     pub(crate) fn fork(&self) -> Self {
         Self { conversation: Arc::new(Mutex::new(self.conversation().clone())), ..self.clone() }
@@ -179,6 +188,12 @@ impl Toolkit {
     /// Activates one of this agent's skills for the host to read, without delivering it.
     pub async fn activate(&self, name: &str) -> Result<Skill> {
         Ok(self.named_by_host(name).await?.skill)
+    }
+
+    /// What it costs to load one of this agent's skills: its instructions and its list of files, in
+    /// their frame. The skill is fetched, but not delivered.
+    pub async fn load_tokens(&self, name: &str) -> Result<usize> {
+        Ok(self.offer.load_tokens(&self.named_by_host(name).await?).await)
     }
 
     /// The `limit` best matches for `query` among the skills that this agent's model may load,

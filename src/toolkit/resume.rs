@@ -65,16 +65,6 @@ impl Toolkit {
         Ok(Snapshot::new(Stored { lock: None, conversation: Some(written) }))
     }
 
-    /// Writes down the release of each of this agent's skills, for
-    /// [`locked`](crate::ToolkitBuilder::locked). Those that have no digest yet, such as a
-    /// folder's, are read now to get one.
-    pub async fn lock(&self) -> Result<Snapshot> {
-        let selection = &self.offer.selection;
-        let members = selection.members().map(|(_, it)| (it.entry.clone(), it.range.clone()));
-        let lock = self.session().lock(members.collect(), selection.is_open_ended()).await?;
-        Ok(Snapshot::new(Stored { lock: Some(Arc::new(lock)), conversation: None }))
-    }
-
     pub(super) async fn resume(
         session: Session,
         mut policy: Policy,

@@ -1,6 +1,7 @@
 //! The integration tests: one binary, one module per behaviour.
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
+mod authoring;
 mod cache;
 mod config;
 mod conversations;

@@ -66,6 +66,11 @@ impl Context {
         }
     }
 
+    /// The same options for a command that is about the sources as they are now.
+    pub fn unlocked(&self) -> Self {
+        Self { locked: false, refresh: self.refresh || self.stale.is_none(), ..self.clone() }
+    }
+
     pub fn config(&self) -> &Path {
         self.config.as_deref().unwrap_or(Path::new(DEFAULT_CONFIG))
     }
@@ -122,6 +127,11 @@ impl Context {
         if !self.locked {
             return Ok(builder);
         }
+        Ok(builder.locked(&self.read_lock()?.1))
+    }
+
+    /// The lock file's text, and the lock in it.
+    pub fn read_lock(&self) -> Result<(String, Snapshot)> {
         let file = self.lock_file();
         let failed = |code, why| Error::new(code, format!("{}: {why}", file.display()));
         let mut json = String::new();
@@ -140,7 +150,7 @@ impl Context {
             failed(ErrorCode::ConfigurationInvalid, why)
         })?;
         let lock = Snapshot::from_json(&json).map_err(|e| failed(e.code(), e.to_string()))?;
-        Ok(builder.locked(&lock))
+        Ok((json, lock))
     }
 
     /// The agent's skills, or the lock's, with no plan to make or eager skill to download.
@@ -148,9 +158,14 @@ impl Context {
         if self.agent.is_none() && !self.locked {
             return Ok(None);
         }
+        self.unplanned(skills).await.map(Some)
+    }
+
+    /// The same, or every skill where there is neither.
+    pub async fn unplanned(&self, skills: &Skills) -> Result<Toolkit> {
         let no_eager = Vec::<String>::new();
         let toolkit = self.toolkits(skills, |policy| policy.eager(no_eager).budget(usize::MAX))?;
-        progress::spin(READING, toolkit).await.map(Some)
+        progress::spin(READING, toolkit).await
     }
 
     /// A session whose catalog has only the releases that the agent, or the lock, selects.

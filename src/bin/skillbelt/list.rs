@@ -3,15 +3,25 @@
 use serde_json::json;
 use skillbelt::{Entry, Release, Result};
 
-use crate::Context;
 use crate::output::{self, BOLD, DIM, PLAIN};
+use crate::{Context, costs};
 
-pub async fn run(context: &Context) -> Result<()> {
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    costs: costs::Options,
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<()> {
     let skills = context.skills().await?;
     let selection = context.selection(&skills).await?;
     let session = match &selection {
         Some(toolkit) => toolkit.session().clone(),
         None => context.open(&skills).await?,
+    };
+    let costs = match &selection {
+        Some(toolkit) => args.costs.of(toolkit).await,
+        None => args.costs.of_session(&session).await?,
     };
     let skills: Vec<(&Entry, &Release)> = match &selection {
         Some(toolkit) => toolkit.skills().collect(),
@@ -23,6 +33,7 @@ pub async fn run(context: &Context) -> Result<()> {
             json!({
                 "name": entry.name, "description": entry.description, "version": release.version,
                 "digest": release.digest, "source": entry.source(), "id": entry.id(), "hidden": entry.hidden,
+                "load_tokens": costs.tokens(entry.id()),
             })
         };
         let shadowed = session.catalog().shadowed().filter(|_| selection.is_none());
@@ -45,11 +56,12 @@ pub async fn run(context: &Context) -> Result<()> {
                 (BOLD, entry.id().to_owned()),
                 (PLAIN, release.version.clone().unwrap_or_else(|| "-".into())),
                 (DIM, entry.source().to_owned()),
+                costs.cell(costs.tokens(entry.id())),
                 (PLAIN, format!("{hidden}{}", entry.description)),
             ]
         };
         output::table(
-            &["NAME", "VERSION", "SOURCE", "DESCRIPTION"],
+            &["NAME", "VERSION", "SOURCE", "TO LOAD", "DESCRIPTION"],
             skills.into_iter().map(row).collect(),
         );
     }

@@ -5,6 +5,8 @@ mod cache;
 mod call;
 mod completions;
 mod context;
+mod costs;
+mod eval;
 mod export;
 mod help;
 mod init;
@@ -12,6 +14,7 @@ mod library;
 mod list;
 mod lock;
 mod mcp;
+mod new;
 mod output;
 mod plan;
 mod progress;
@@ -45,9 +48,11 @@ struct Cli {
 enum Command {
     /// Start a project: a config file and a first skill
     Init(init::Args),
+    /// Add a skill, with a case file, to this project
+    New(new::Args),
     /// List the skills on offer
-    List,
-    /// Print a skill's instructions and files
+    List(list::Args),
+    /// Print a skill's instructions and files, and what a reviewer should see
     Show(show::Args),
     /// Show how each skill is delivered, at what cost, and why
     Plan(plan::Args),
@@ -59,12 +64,14 @@ enum Command {
     Search(search::Args),
     /// Check skills against the specification, and their links
     Validate(validate::Args),
+    /// Test that skills trigger on their cases, with or without a model
+    Eval(eval::Args),
     /// Write a skill's files to a folder
     Export(export::Args),
     /// Manage skills, sources and agents in a web page, and compare eager with lazy
     Studio(studio::Args),
     /// Pin the current releases in a lock file, for --locked
-    Lock,
+    Lock(lock::Args),
     /// Write the skills as a static origin, for any web server
     Build(build::Args),
     /// Serve the skills as an origin that follows edits
@@ -91,7 +98,9 @@ impl Command {
             Self::Mcp(args) => mcp::run(context, args).await,
             Self::Proxy(args) => proxy::run(context, args).await,
             Self::Completions(args) => completions::run(args),
-            Self::List => list::run(context).await,
+            Self::New(args) => new::run(context, args).await,
+            Self::Eval(args) => eval::run(context, args).await,
+            Self::List(args) => list::run(context, args).await,
             Self::Show(args) => show::run(context, args).await,
             Self::Plan(args) => plan::run(context, args).await,
             Self::Call(args) => call::run(context, args).await,
@@ -105,7 +114,7 @@ impl Command {
             Self::Verify(args) => verify::run(context, args).await,
             Self::Cache(action) => cache::run(context, action).await,
             Self::Studio(args) => studio::run(context, args).await,
-            Self::Lock => lock::run(context).await,
+            Self::Lock(args) => lock::run(context, args).await,
         }
     }
 }
@@ -124,7 +133,7 @@ pub async fn execute(arguments: Vec<OsString>) -> ExitCode {
         Err(error) => return output::usage(&error, &arguments),
     };
     context.gather_sources(arguments.iter().map(|word| word.to_string_lossy().into_owned()));
-    context.locked |= context.lock_file.is_some() && !matches!(command, Command::Lock);
+    context.locked |= context.lock_file.is_some() && !matches!(command, Command::Lock(_));
     match command.run(&context).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => output::failure(&error),

@@ -98,7 +98,11 @@ pub fn table(header: &[&str], rows: Vec<Vec<(Style, String)>>) {
     write(text);
 }
 
-fn cut(text: &str, room: usize) -> String {
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+pub fn cut(text: &str, room: usize) -> String {
     if text.width() <= room {
         return text.to_owned();
     }

@@ -4,6 +4,7 @@ use serde_json::json;
 use skillbelt::{Decision, Delivery, Plan, Policy, Result, Toolkit};
 
 use crate::Context;
+use crate::costs::{self, Costs};
 use crate::output::{self, BOLD, DIM, GREEN, PLAIN, YELLOW, count, paint, safe};
 
 const MAX_UNLISTED_ROWS: usize = 20;
@@ -24,6 +25,8 @@ pub struct Args {
     /// Also print the exact text that goes into the system prompt and the notes
     #[arg(long)]
     prompt: bool,
+    #[command(flatten)]
+    costs: costs::Options,
 }
 
 /// Overrides of the agent's policy.
@@ -78,9 +81,13 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     let toolkit = args.options.toolkit(context, args.model.as_deref()).await?;
     let mut plan = toolkit.plan_turns(&args.tasks).await?;
     plan.warnings.iter().filter(|it| !toolkit.warnings().contains(it)).for_each(output::warn);
+    let costs = args.costs.of(&toolkit).await;
     if context.json {
         plan.warnings.extend(output::losses(toolkit.session()).cloned());
-        output::json(&json!(plan));
+        let mut report = json!(plan);
+        let names = plan.skills.iter().map(|skill| &skill.name);
+        report["load_tokens"] = names.map(|name| (name, costs.tokens(name))).collect();
+        output::json(&report);
         return Ok(());
     }
     if plan.prompt.is_empty() {
@@ -98,7 +105,8 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     let folded = Some(plan.skills.iter().filter(unlisted).count());
     let folded = folded.filter(|count| *count > MAX_UNLISTED_ROWS && !args.all);
     let shown = plan.skills.iter().filter(|skill| folded.is_none() || !unlisted(skill));
-    output::table(&["SKILL", "DELIVERY", "TOKENS", "REASON"], shown.map(row).collect());
+    let rows = shown.map(|skill| row(skill, &costs)).collect();
+    output::table(&["SKILL", "DELIVERY", "TOKENS", "TO LOAD", "REASON"], rows);
     if let Some(count) = folded {
         output::line(paint(
             DIM,
@@ -116,7 +124,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     Ok(())
 }
 
-fn row(decision: &Decision) -> Vec<(anstyle::Style, String)> {
+fn row(decision: &Decision, costs: &Costs) -> Vec<(anstyle::Style, String)> {
     let style = match decision.delivery {
         Delivery::Eager => GREEN,
         Delivery::Lazy | Delivery::NameOnly => PLAIN,
@@ -127,6 +135,10 @@ fn row(decision: &Decision) -> Vec<(anstyle::Style, String)> {
         (BOLD, decision.name.clone()),
         (style, decision.delivery.to_string()),
         (PLAIN, format!("{:>6}", decision.tokens)),
+        match decision.delivery {
+            Delivery::Eager => (PLAIN, String::new()),
+            _ => costs.cell(costs.tokens(&decision.name)),
+        },
         (DIM, decision.reason.clone()),
     ]
 }

@@ -50,6 +50,10 @@ pub struct ModelOptions {
 }
 
 impl ModelOptions {
+    pub fn is_given(&self) -> bool {
+        self.api.is_some() || self.base_url.is_some() || self.model.is_some()
+    }
+
     pub fn choose(&self) -> Result<Model> {
         let model = Model::choose(self.api, self.base_url.as_deref(), self.model.as_deref())?;
         Ok(model.timeout(self.timeout))

@@ -2,10 +2,10 @@
 
 use bytesize::ByteSize;
 use serde_json::json;
-use skillbelt::{Resource, Result};
+use skillbelt::{Audit, Resource, Result, Skill};
 
 use crate::Context;
-use crate::output::{self, BOLD, DIM, PLAIN, paint, safe};
+use crate::output::{self, BOLD, DIM, PLAIN, YELLOW, paint, safe};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,12 +19,14 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     output::warn_of_sources(&session);
     skill.warnings().for_each(|warning| output::warn(&warning));
     let resources: Vec<_> = skill.resources().collect();
+    let audit = skill.audit();
     if context.json {
         output::json(&json!({
             "name": skill.name(), "description": skill.description(), "version": skill.version(),
             "digest": skill.digest(), "instructions": skill.instructions(), "resources": resources,
             "source": skill.source(), "frontmatter": skill.frontmatter(),
             "allowed_tools": skill.allowed_tools(), "stale": session.is_stale(),
+            "executables": audit.executables, "hosts": audit.hosts, "hidden_text": audit.hidden_text,
         }));
         return Ok(());
     }
@@ -40,5 +42,27 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
         output::line("");
         output::table(&["FILE", "SIZE"], resources.into_iter().map(row).collect());
     }
+    review(&skill, &audit);
     Ok(())
+}
+
+/// Last, so that nothing in the skill's own text can pass for it.
+fn review(skill: &Skill, audit: &Audit) {
+    let line = |label: &str, items: &[String]| {
+        let items = if items.is_empty() { "none".into() } else { items.join(", ") };
+        output::line(format_args!("{} {}", paint(BOLD, format_args!("{label:<16}")), safe(items)));
+    };
+    output::line("");
+    line("Requested tools", skill.allowed_tools());
+    line("Executable files", &audit.executables);
+    line("Hosts", &audit.hosts);
+    match audit.hidden_text.len() {
+        0 => line("Hidden text", &[]),
+        places => line("Hidden text", &[output::count(places, "place")]),
+    }
+    for hidden in &audit.hidden_text {
+        let fate = if hidden.reaches_model { "the model sees it" } else { "kept from the model" };
+        let place = paint(YELLOW, format_args!("{}:{}, {fate}:", hidden.file, hidden.line));
+        output::line(format_args!("  {place} {}", safe(output::one_line(&hidden.text))));
+    }
 }

@@ -37,10 +37,8 @@ fn the_command_writes_a_lock_that_holds_in_another_checkout() {
     let (here, there) = (checkout(), checkout());
     assert!(here.failure(&["list", "--locked"]).contains("`skillbelt lock` writes it"));
     assert_eq!(here.json(&["lock"])["skills"], 2);
-    assert_eq!(
-        here.json(&["lock", "--agent", "small"]),
-        json!({"file": "skillbelt.small.lock", "skills": 1})
-    );
+    let small = here.json(&["lock", "--agent", "small"]);
+    assert_eq!([&small["file"], &small["skills"]], [&json!("skillbelt.small.lock"), &json!(1)]);
     let lock = std::fs::read_to_string(here.path("skillbelt.lock")).unwrap();
     assert!(!lock.contains(here.root().to_str().unwrap()), "{lock}");
     assert!(!lock.contains("About one") && !lock.contains("prompt"), "{lock}");

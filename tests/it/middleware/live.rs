@@ -27,3 +27,16 @@ fn run_completes_a_tool_round_in_three_dialects_streamed_and_not() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs llama-server at SKILLBELT_TEST_MODEL_URL"]
+fn eval_records_what_the_model_loads() {
+    let (tree, url) = (skills(), required("SKILLBELT_TEST_MODEL_URL") + "/v1");
+    tree.file("refunds.yaml", "- Call load_skill_reference with name refunds.");
+    let model = ["--base-url", &url, "--model", "local", "--repeats", "2"];
+    let report = tree.json(&[&["eval", "refunds.yaml", "--source", "."], &model[..]].concat());
+    println!("{report}");
+    assert_eq!([&report["cases"], &report["passed"], &report["errors"]], [2, 2, 0]);
+    let trial = &report["trials"][0];
+    assert!(trial["rounds"].as_u64() > Some(1) && trial["tokens"].as_u64() > Some(0));
+}

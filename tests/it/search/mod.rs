@@ -5,6 +5,7 @@ mod catalogs;
 mod command;
 mod confidence;
 mod embeddings;
+mod eval;
 mod listing;
 mod quality;
 mod ranking;

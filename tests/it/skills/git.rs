@@ -25,7 +25,7 @@ async fn served(tree: &Tree, folder: &str) -> Vec<String> {
 async fn what_git_ignores_is_left_out_and_named_until_it_is_asked_for() {
     let tree = repository();
     tree.file(".gitignore", "token.json\r\nout/\n*.csv\n[bad\n").file(".git/info/exclude", "*.key");
-    tree.skill("skills/pdf", "").file("skills/pdf/data/.gitignore", "!rates.csv\n");
+    tree.skill("skills/pdf", "Fill it.").file("skills/pdf/data/.gitignore", "!rates.csv\n");
     for file in ["token.json", "server.key", "out/a.js", "out/b.js", "data/rates.csv", "data/x.csv"]
     {
         tree.file(&format!("skills/pdf/{file}"), "secret");
@@ -73,7 +73,7 @@ async fn a_skills_folder_that_is_itself_ignored_loads_whole() {
 #[tokio::test]
 async fn an_ignored_skill_among_others_is_left_out_and_named() {
     let tree = repository();
-    tree.file(".gitignore", "/mine/").skill("mine", "").skill("pdf", "");
+    tree.file(".gitignore", "/mine/").skill("mine", "").skill("pdf", "Fill it.");
     assert_eq!(names(&tree.session().await), ["pdf"]);
     assert_eq!(findings(&tree).await, ["mine/SKILL.md git_ignored"]);
     assert_eq!(names(&tree.file(".skillignore", "!mine/").session().await), ["mine", "pdf"]);
@@ -128,7 +128,7 @@ fn a_commit_gives_the_same_findings_from_git_as_from_a_folder() {
     assert_eq!(findings(&format!("git+{}", tree.root().display())), from_folder);
     let codes = from_folder.iter().map(|finding| finding.split('"').nth(1).unwrap());
     let expected = "skill_invalid link_dangling name_normalised convention_ignored link_broken \
-        file_not_text lfs_pointer file_omitted submodule_missing";
+        file_not_text lfs_pointer file_omitted body_empty submodule_missing";
     assert_eq!(Vec::from_iter(codes).join(" "), expected);
 }
 

@@ -23,8 +23,7 @@ pub struct Args {
 
 pub fn run(context: &Context, Args { folder }: Args) -> Result<()> {
     let config = folder.as_deref().unwrap_or(Path::new("")).join(context.config());
-    let skills = std::env::var_os("SKILLBELT_SKILLS_DIR").filter(|folder| !folder.is_empty());
-    let skills = skills.map_or_else(|| config.with_file_name("skills"), PathBuf::from);
+    let skills = chosen_folder().unwrap_or_else(|| config.with_file_name("skills"));
     let (mut created, mut kept) = (Vec::new(), Vec::new());
 
     match config.exists() {
@@ -60,7 +59,13 @@ pub fn run(context: &Context, Args { folder }: Args) -> Result<()> {
     Ok(())
 }
 
-fn create(path: &Path, text: &str) -> Result<String> {
+/// The default source's folder, if the environment has moved it.
+pub fn chosen_folder() -> Option<PathBuf> {
+    std::env::var_os("SKILLBELT_SKILLS_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from)
+}
+
+/// Writes a new file, and returns its path to show.
+pub fn create(path: &Path, text: &str) -> Result<String> {
     let write = || -> io::Result<()> {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         fs::File::create_new(path)?.write_all(text.as_bytes())
