@@ -236,7 +236,7 @@ def compare(folder: Path, stack: ExitStack) -> None:
         for name, port in ports.items():
             path = PATH if name == "LiteLLM" else f"/{'streamed' if stream else 'whole'}{PATH}"
             if name == "LiteLLM" or "10,000" in name:
-                load(folder, port, path, body, 1, 4)
+                load(folder, port, path, body, 1, SECONDS)
             latency, _ = load(folder, port, path, body, 1, SECONDS)
             _, rate = load(folder, port, path, body, 8, SECONDS)
             alone = alone or latency
