@@ -168,7 +168,10 @@ def test_the_agents_sdk_may_keep_the_history_elsewhere(
 ) -> None:
     async def run() -> None:
         api = agents.OpenAIResponsesModel("gpt-4o", AsyncOpenAI())
-        agent, session = SkillsAgent("Shop", model=api, skills=skills), agents.SQLiteSession("1")
+        agent, session = (
+            SkillsAgent[None]("Shop", model=api, skills=skills),
+            agents.SQLiteSession("1"),
+        )
         last = None
         for question, entry in zip(QUESTIONS, ["Refund an order", "Track a parcel"]):
             chained = {"previous_response_id": last, "auto_previous_response_id": True}
@@ -197,5 +200,5 @@ def test_a_skill_is_sent_again_if_the_provider_may_drop_it(skills: Skills, model
 
     api = agents.OpenAIResponsesModel("gpt-4o", AsyncOpenAI())
     settings = agents.ModelSettings(truncation="auto")
-    third = SkillsAgent("Shop", model=api, model_settings=settings, skills=skills)
+    third = SkillsAgent[None]("Shop", model=api, model_settings=settings, skills=skills)
     assert "30 days" in asyncio.run(agents.Runner.run(third, "Hello.")).final_output
