@@ -61,6 +61,11 @@ impl Held {
         Self { earlier: Some(earlier), by_name: HashMap::new() }
     }
 
+    /// Whether it holds nothing [after](Self::after) `earlier`.
+    pub(crate) fn is_only(&self, earlier: &Arc<Self>) -> bool {
+        self.by_name.is_empty() && self.earlier.as_ref().is_some_and(|it| Arc::ptr_eq(it, earlier))
+    }
+
     pub(crate) fn get(&self, kind: Kind, name: &str) -> Option<&Block> {
         let own = self.by_name.get(name).map_or(&[][..], Vec::as_slice);
         match own.iter().rfind(|block| block.kind == kind || block.kind == Kind::Withdrawal) {

@@ -103,8 +103,17 @@ impl Reader {
 
     /// The blocks of ours in `text`.
     pub(crate) fn blocks(&self, text: &str) -> Vec<Block> {
+        self.blocks_of(text, |_| true)
+    }
+
+    /// Only the bodies, and the withdrawals that void them, for a fraction of the searching.
+    pub(crate) fn bodies(&self, text: &str) -> Vec<Block> {
+        self.blocks_of(text, |kind| matches!(kind, Kind::Body | Kind::Withdrawal))
+    }
+
+    fn blocks_of(&self, text: &str, is_wanted: impl Fn(Kind) -> bool) -> Vec<Block> {
         let mut blocks = Vec::new();
-        for frame in &self.frames {
+        for frame in self.frames.iter().filter(|frame| is_wanted(frame.kind)) {
             for (whole, inside) in frame.find_all(text) {
                 let block = |name, text| Block::new(frame.kind, name, text);
                 match frame.kind {

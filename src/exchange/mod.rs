@@ -7,6 +7,7 @@ mod history;
 mod reply;
 mod transcript;
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
@@ -196,33 +197,35 @@ impl Exchange {
     }
 
     /// The call of a skill tool that `call` is, or that the model meant by a skill's name.
-    fn as_ours(&self, call: &ToolCall) -> Option<ToolCall> {
+    fn as_ours<'c>(&self, call: &'c ToolCall) -> Option<Cow<'c, ToolCall>> {
         if self.toolkit.handles(&call.name) {
-            Some(call.clone())
+            Some(Cow::Borrowed(call))
         } else if self.wire.api.may_declare(&self.request, &call.name) {
             None
         } else {
-            self.toolkit.load_meant_by(call)
+            self.toolkit.load_meant_by(call).map(Cow::Owned)
         }
     }
 
     /// In order, so that a skill asked for twice in one turn is sent once.
     async fn answer(&self, calls: Vec<ToolCall>) -> Vec<(ToolCall, ToolResult)> {
-        let (toolkit, mut held) = (&self.toolkit, None);
+        let (toolkit, mut held, mut noted) = (&self.toolkit, None, 0);
         let mut answered: Vec<(ToolCall, ToolResult)> = Vec::with_capacity(calls.len());
         for made in calls {
-            let call = self.as_ours(&made).unwrap_or_else(|| made.clone());
+            let call = self.as_ours(&made).unwrap_or(Cow::Borrowed(&made));
             let result = if let Ok(Tool::Load) = toolkit.tool(&call.name) {
                 let held = held.get_or_insert_with(|| {
                     Transcript::new(toolkit, self.wire.api, &self.request).surely_held()
                 });
-                let result = toolkit.answer(&call, held).await;
-                held.extend(toolkit.reader().blocks(&result.text));
-                result
+                let earlier = answered[noted..].iter().map(|(_, result)| &result.text);
+                held.extend(earlier.flat_map(|text| toolkit.reader().bodies(text)));
+                noted = answered.len();
+                toolkit.answer(&call, held).await
             } else {
                 toolkit.call(&call).await
             };
-            answered.push((made.clone(), ToolResult { name: made.name, ..result }));
+            let name = made.name.clone();
+            answered.push((made, ToolResult { name, ..result }));
         }
         answered
     }

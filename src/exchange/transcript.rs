@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Wire;
 use crate::conversation::Basis;
-use crate::delivery::{Envelope, Held, Layout, Tool, user_text};
+use crate::delivery::{Block, Envelope, Held, Layout, Reader, Tool, user_text};
 use crate::error::{ErrorCode, Result};
 use crate::offer::Message;
 use crate::provider::{Api, Blocks, Item, Speaker};
@@ -116,15 +116,15 @@ impl<'a> Transcript<'a> {
     /// What the model has been told, by the record where the provider keeps the earlier turns.
     pub(crate) fn held(&self) -> Held {
         let mut held = self.held_before();
-        self.recognise(&self.api.items(self.request), &mut held);
+        self.recognise(&self.api.items(self.request), Reader::blocks, &mut held);
         held
     }
 
-    /// What the model is sure to see.
+    /// The bodies that the model is sure to see.
     pub(crate) fn surely_held(&self) -> Held {
         let mut held = Held::after(self.toolkit.layout().held.clone());
         if !self.api.may_forget(self.request) {
-            self.recognise(&self.api.items(self.request), &mut held);
+            self.recognise(&self.api.items(self.request), Reader::bodies, &mut held);
         }
         held
     }
@@ -136,13 +136,24 @@ impl<'a> Transcript<'a> {
         }
     }
 
-    /// Adds to `held` what these items hold of ours.
-    fn recognise(&self, items: &[Item<'_>], held: &mut Held) {
-        for item in items.iter().filter(|item| item.speaker() != Speaker::Host) {
-            if item.is_compaction() {
-                *held = Held::after(self.toolkit.layout().held.clone());
+    /// Adds to `held` what `find` sees of ours in these items.
+    fn recognise(
+        &self,
+        items: &[Item<'_>],
+        find: fn(&Reader, &str) -> Vec<Block>,
+        held: &mut Held,
+    ) {
+        let (prompt, mut found) = (&self.toolkit.layout().held, Vec::new());
+        // Looking up an item's fields costs more than searching its text, so that comes last.
+        for item in items {
+            if !held.is_only(prompt) && item.is_compaction() && item.speaker() != Speaker::Host {
+                *held = Held::after(prompt.clone());
             }
-            item.for_each_string(&mut |text| held.extend(self.toolkit.reader().blocks(text)));
+            item.for_each_string(&mut |text| found.extend(find(self.toolkit.reader(), text)));
+            if !found.is_empty() && item.speaker() != Speaker::Host {
+                held.extend(found.drain(..));
+            }
+            found.clear();
         }
     }
 
@@ -163,7 +174,7 @@ impl<'a> Transcript<'a> {
             let Some(text) = self.said(items[at], true) else { continue };
             // What the host has added since, such as an invoked skill, went with the message.
             let end = items[at..].iter().position(is_answer).map_or(items.len(), |more| at + more);
-            self.recognise(&items[recognised..end], &mut held);
+            self.recognise(&items[recognised..end], Reader::blocks, &mut held);
             recognised = end;
 
             let mut previous = items[..at].iter().rev().find_map(|item| self.said(*item, false));
