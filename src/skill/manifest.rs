@@ -69,13 +69,13 @@ impl Manifest {
         // Tools that join files leave a byte-order mark after another.
         let text = text.trim_start_matches('\u{feff}');
         let mut warnings = Vec::from_iter(visible::finding(text));
-        let mut saved_body = None;
+        let (mut saved_body, mut shown) = (None, text.into());
         if !warnings.is_empty() {
+            shown = visible(text);
             saved_body =
                 Frontmatter::split(text, &mut Vec::new()).ok().map(|(_, body)| trimmed(body));
         }
-        let text = visible(text);
-        let (front, body) = Frontmatter::split(&text, &mut warnings)?;
+        let (front, body) = Frontmatter::split(&shown, &mut warnings)?;
         let front = front.unwrap_or_else(|| {
             let message = "there is no frontmatter between `---` lines";
             warnings.push(Diagnostic::warning("frontmatter_missing", message).at_line(1));

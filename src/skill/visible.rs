@@ -36,10 +36,16 @@ pub(super) fn finding(text: &str) -> Option<Diagnostic> {
 }
 
 pub(super) fn invisible(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let is_plain = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\r' | b'\t');
-    let start = text.bytes().position(|byte| !is_plain(byte)).unwrap_or(text.len());
-    let rest = text[start..].char_indices().map(move |(at, c)| (start + at, c));
-    rest.filter(|(at, c)| {
+    const CHUNK: usize = 32;
+    // Most chunks are plain, and a scan that never stops early is vectorised.
+    let is_plain = |byte: &u8| (b' '..=b'~').contains(byte) | (*byte == b'\n');
+    let chunks = text.as_bytes().chunks(CHUNK).enumerate();
+    let others = chunks.filter(move |(_, it)| !it.iter().fold(true, |all, b| all & is_plain(b)));
+    let characters = others.flat_map(|(number, _)| {
+        let [start, end] = [number, number + 1].map(|n| text.ceil_char_boundary(n * CHUNK));
+        text[start..end].char_indices().map(move |(at, c)| (start + at, c))
+    });
+    characters.filter(|(at, c)| {
         shows_nothing(*c) && !has_a_job(&text[..*at], *c, &text[at + c.len_utf8()..])
     })
 }
@@ -47,6 +53,8 @@ pub(super) fn invisible(text: &str) -> impl Iterator<Item = (usize, char)> {
 fn shows_nothing(c: char) -> bool {
     match c {
         ' '..='~' => false,
+        // Han and Hangul, of which whole texts are made.
+        '\u{4e00}'..='\u{d7a3}' => false,
         // Data files separate their fields with these.
         '\u{1c}'..='\u{1f}' => false,
         '\u{fff9}'..='\u{fffb}' => true,
