@@ -45,3 +45,19 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_values_make_room_for_the_latest() {
+        let mut recent = Recent::new(25 << 20);
+        for key in ["a", "b", "b", "a", "c"] {
+            recent.put(key, (), 10 << 20);
+        }
+        assert_eq!(["a", "b", "c"].map(|key| recent.get(key).is_some()), [true, false, true]);
+        recent.put("huge", (), 30 << 20);
+        assert_eq!(["a", "c", "huge"].map(|key| recent.get(key).is_some()), [false, false, true]);
+    }
+}

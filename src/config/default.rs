@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
 use async_trait::async_trait;
 use futures_util::future::join;
@@ -136,6 +137,10 @@ impl Source for DefaultSource {
 
     async fn fingerprint(&self, release: &Release, limits: &Limits) -> Option<Digest> {
         self.folder.fingerprint(release, limits).await
+    }
+
+    async fn quiet_since(&self) -> Option<Instant> {
+        self.folder.quiet_since().await
     }
 }
 

@@ -21,7 +21,7 @@ use super::served::Served;
 use super::versions::Versions;
 use super::{Server, extension};
 use crate::error::{Error, ErrorCode, Result};
-use crate::net::server::Recent;
+use crate::recent::Recent;
 use crate::skill::Digest;
 use crate::sync::lock;
 use crate::tool::{Media, ToolCall};

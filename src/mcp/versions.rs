@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::{get_record, put_record};
 use crate::error::Result;
-use crate::net::server::Recent;
 use crate::offer::Named;
+use crate::recent::Recent;
 use crate::session::{Session, Skill};
 use crate::skill::Digest;
 use crate::sync::lock;

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::future::pending;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use axum::Router;
 use axum::extract::{Path, Request, State};
@@ -13,13 +14,13 @@ use bytes::Bytes;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use http::{HeaderMap, StatusCode};
 use tokio::net::TcpListener;
-use tokio::time::Instant;
 
 use super::host;
 use crate::catalog::{Entry, index};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::net::server::{Bounds, Recent};
+use crate::net::server::Bounds;
 use crate::publish::{Packed, Packer, SearchPack, Site};
+use crate::recent::Recent;
 use crate::session::{Session, SessionBuilder};
 use crate::skill::Digest;
 use crate::sync::{blocking, lock};
@@ -65,9 +66,30 @@ struct Live {
 }
 
 struct Built {
-    began: Instant,
+    /// When the last request that it was found right for was taken up.
+    checked: Instant,
+    packing_began: Instant,
     session: Session,
+    /// An entry from each source that has releases without digests. Their files can change while
+    /// the catalog stays the same.
+    undigested: Vec<Arc<Entry>>,
     index: Index,
+}
+
+impl Built {
+    /// Whether building it again from `session` is sure to give the same.
+    async fn holds_for(&self, session: &Session) -> Result<bool> {
+        if !std::ptr::eq(self.session.catalog(), session.catalog()) {
+            return Ok(false);
+        }
+        for entry in &self.undigested {
+            let quiet_since = session.origin_of(entry)?.0.quiet_since().await;
+            if quiet_since.is_none_or(|since| since >= self.packing_began) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
 }
 
 #[derive(Clone)]
@@ -87,19 +109,27 @@ impl Live {
         let arrived = Instant::now();
         let mut latest = self.latest.lock().await;
         // A build that began after we arrived is as good as our own, so a crowd shares one.
-        if let Some(built) = latest.as_ref().filter(|built| built.began > arrived) {
+        if let Some(built) = latest.as_ref().filter(|built| built.checked > arrived) {
             return Ok(built.index.clone());
         }
-        let (began, session) = (Instant::now(), self.session.clone().await?);
-        let catalog = session.catalog();
-        // Without digests, a catalog can stay the same while its skills' files change.
-        let says_all = || catalog.entries().flat_map(Entry::releases).all(|r| r.digest.is_some());
-        let unchanged = latest.as_ref().filter(|b| std::ptr::eq(b.session.catalog(), catalog));
-        let index = match unchanged.filter(|_| says_all()) {
-            Some(built) => built.index.clone(),
-            None => self.build(&session).await?,
-        };
-        Ok(latest.insert(Built { began, session, index }).index.clone())
+        let (checked, session) = (Instant::now(), self.session.clone().await?);
+        if let Some(built) = latest.as_mut()
+            && built.holds_for(&session).await?
+        {
+            built.checked = checked;
+            return Ok(built.index.clone());
+        }
+        let (packing_began, index) = (Instant::now(), self.build(&session).await?);
+        let (mut undigested, mut sources) = (Vec::new(), HashSet::new());
+        for entry in session.catalog().winners() {
+            if entry.releases().any(|it| it.digest.is_none()) && sources.insert(entry.source()) {
+                undigested.push(entry.clone());
+            }
+        }
+        Ok(latest
+            .insert(Built { checked, packing_began, session, undigested, index })
+            .index
+            .clone())
     }
 
     async fn build(&self, session: &Session) -> Result<Index> {

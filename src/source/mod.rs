@@ -9,7 +9,7 @@ mod origin;
 
 use std::any::Any;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -68,6 +68,12 @@ pub trait Source: Any + Send + Sync {
     async fn fingerprint(&self, _release: &Release, _limits: &Limits) -> Option<Digest> {
         None
     }
+
+    /// A time since which no artifact that was fetched or fingerprinted has changed, if that is known
+    /// without looking at each. A server of many skills then needn't ask for all their fingerprints.
+    async fn quiet_since(&self) -> Option<Instant> {
+        None
+    }
 }
 
 #[async_trait]
@@ -102,6 +108,10 @@ impl<S: Source + ?Sized> Source for Arc<S> {
 
     async fn fingerprint(&self, release: &Release, limits: &Limits) -> Option<Digest> {
         (**self).fingerprint(release, limits).await
+    }
+
+    async fn quiet_since(&self) -> Option<Instant> {
+        (**self).quiet_since().await
     }
 }
 

@@ -10,7 +10,6 @@ mod tests;
 use std::pin::pin;
 use std::time::Duration;
 
-pub(crate) use crate::recent::Recent;
 use axum::Router;
 use axum::serve::Listener;
 #[cfg(feature = "mcp")]

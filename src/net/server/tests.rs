@@ -67,14 +67,3 @@ async fn a_stop_closes_the_port_and_lets_a_slow_response_finish() {
     server.await.unwrap();
     TcpStream::connect(address).await.unwrap_err();
 }
-
-#[test]
-fn the_oldest_values_make_room_for_the_latest() {
-    let mut recent = Recent::new(25 << 20);
-    for key in ["a", "b", "b", "a", "c"] {
-        recent.put(key, (), 10 << 20);
-    }
-    assert_eq!(["a", "b", "c"].map(|key| recent.get(key).is_some()), [true, false, true]);
-    recent.put("huge", (), 30 << 20);
-    assert_eq!(["a", "c", "huge"].map(|key| recent.get(key).is_some()), [false, false, true]);
-}

@@ -101,6 +101,11 @@ impl Contents {
         self
     }
 
+    /// Where each file really is.
+    pub(super) fn places(&self) -> impl Iterator<Item = (&Path, &Metadata)> {
+        self.files.iter().map(|(_, real, metadata)| (&**real, metadata))
+    }
+
     pub(super) fn fingerprint(&self) -> Option<Digest> {
         let mut parts = Vec::with_capacity(self.files.len() * 2);
         for (path, _, metadata) in &self.files {

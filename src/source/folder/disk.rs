@@ -43,7 +43,8 @@ pub(super) fn file(path: &Path) -> Result<Option<fs::Metadata>> {
 
 /// Up to `limit` bytes of a file.
 pub(super) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    // With room for most files, it takes one read and not ten.
+    let mut bytes = Vec::with_capacity(32 << 10);
     fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

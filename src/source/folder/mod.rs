@@ -13,7 +13,9 @@ mod watch;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::thread;
+use std::time::Instant;
 
 use async_trait::async_trait;
 use contents::Contents;
@@ -28,6 +30,9 @@ use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::{Digest, Files, Limits, Manifest, archive, cases, is_manifest, standing};
 use crate::sync::{blocking, lock};
 
+/// Fewer skills aren't worth a thread of their own.
+const LEAST_SHARE: usize = 128;
+
 /// A folder that holds skills at any depth down to 16, or that is one skill itself.
 ///
 /// Links to skills are followed. A link inside a skill is served only if it stays in this folder.
@@ -39,7 +44,9 @@ pub struct Folder {
     /// Whether git tracks all that is in it, whatever its rules say.
     is_commit: bool,
     last: Arc<Mutex<Scan>>,
-    watch: Arc<Mutex<Watch>>,
+    watch: Arc<RwLock<Watch>>,
+    /// When a skill was last read that could change without the watch hearing of it.
+    doubted: Arc<Mutex<Option<Instant>>>,
 }
 
 /// The outcome of the latest listing.
@@ -67,8 +74,8 @@ impl Folder {
             path.pop();
         }
         let root = if path.as_os_str().is_empty() { Path::new(".") } else { &path };
-        let (last, watch) = Default::default();
-        Self { root: root.into(), optional: false, is_commit: false, last, watch }
+        let (last, watch, doubted) = Default::default();
+        Self { root: root.into(), optional: false, is_commit: false, last, watch, doubted }
     }
 
     /// Treats a folder that doesn't exist as empty, instead of as a mistake.
@@ -82,11 +89,11 @@ impl Folder {
     }
 
     fn scan_if_changed(&self, known: Option<&str>, refresh: bool) -> Result<Listing> {
-        let mut watch = lock(&self.watch);
+        let mut watch = self.watch.write().unwrap_or_else(PoisonError::into_inner);
         let last = lock(&self.last);
         let (revision, skills) = (last.revision.to_string(), last.skills.len());
         drop(last);
-        if !refresh && known == Some(&revision) && watch.is_quiet() {
+        if !refresh && known == Some(&revision) && watch.quiet_since().is_some() {
             return Ok(Listing::unchanged(revision));
         }
         watch.during(skills, || self.scan(known))
@@ -104,22 +111,22 @@ impl Folder {
 
         let mut changed = found.len() != last.skills.len() || warnings != last.warnings;
         let mut skills = HashMap::with_capacity(found.len());
+        let mut unread = Vec::new();
         for skill in &found {
-            let parsed = match last.skills.get(&skill.location) {
+            match last.skills.get(&skill.location) {
                 Some(old)
                     if old.stamp.is_some()
                         && (old.stamp, &old.setting) == (skill.stamp, &skill.setting) =>
                 {
-                    old.clone()
+                    skills.insert(skill.location.clone(), old.clone());
                 }
-                old => {
-                    let new = Arc::new(parse(skill)?);
-                    changed |=
-                        old.is_none_or(|o| o.entry != new.entry || o.warnings != new.warnings);
-                    new
-                }
-            };
-            skills.insert(skill.location.clone(), parsed);
+                _ => unread.push(skill),
+            }
+        }
+        for (skill, new) in unread.iter().zip(parse_all(&unread)?) {
+            let old = last.skills.get(&skill.location);
+            changed |= old.is_none_or(|old| old.entry != new.entry || old.warnings != new.warnings);
+            skills.insert(skill.location.clone(), Arc::new(new));
         }
         *last = Scan { revision: last.revision + u64::from(changed), skills, warnings };
 
@@ -157,8 +164,38 @@ impl Folder {
         read: fn(Contents) -> Result<T>,
     ) -> Result<T> {
         let (folder, location, limits) = (self.clone(), release.location.clone(), *limits);
-        blocking(move || read(Contents::walk(&folder, &location, &limits)?)).await
+        blocking(move || {
+            let contents = Contents::walk(&folder, &location, &limits)?;
+            // Reading a skill doesn't wait for a listing.
+            let hears_all = |watch: &Watch| contents.places().all(|(at, it)| watch.hears(at, it));
+            if !folder.watch.try_read().is_ok_and(|watch| hears_all(&watch)) {
+                *lock(&folder.doubted) = Some(Instant::now());
+            }
+            read(contents)
+        })
+        .await
     }
+}
+
+/// Shares many skills out among the cores.
+fn parse_all(skills: &[&Found]) -> Result<Vec<Parsed>> {
+    let parse_each = |share: &[&Found]| share.iter().map(|it| parse(it)).collect::<Result<_>>();
+    if skills.len() <= LEAST_SHARE {
+        return parse_each(skills);
+    }
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| {
+        let start =
+            |share| (share, thread::Builder::new().spawn_scoped(scope, move || parse_each(share)));
+        let shares = skills.chunks(skills.len().div_ceil(cores).max(LEAST_SHARE));
+        let mut parsed = Vec::with_capacity(skills.len());
+        for (share, worker) in Vec::from_iter(shares.map(start)) {
+            // What no thread could do is done here.
+            let outcome = worker.ok().and_then(|worker| worker.join().ok());
+            parsed.extend(outcome.unwrap_or_else(|| parse_each(share))?);
+        }
+        Ok(parsed)
+    })
 }
 
 /// Fails only for a fault that may pass, which mustn't look like a skill that is gone.
@@ -228,5 +265,11 @@ impl Source for Folder {
 
     async fn fingerprint(&self, release: &Release, limits: &Limits) -> Option<Digest> {
         self.with_contents(release, limits, |contents| Ok(contents.fingerprint())).await.ok()?
+    }
+
+    async fn quiet_since(&self) -> Option<Instant> {
+        let watch = self.watch.clone();
+        let watched = blocking(move || Ok(watch.try_read().ok().and_then(|it| it.quiet_since())));
+        Some(watched.await.ok()??).max(*lock(&self.doubted))
     }
 }

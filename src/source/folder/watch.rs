@@ -46,13 +46,19 @@ struct Reads {
 }
 
 impl Watch {
-    /// Whether the last listing still holds.
-    pub(super) fn is_quiet(&self) -> bool {
+    /// When the last listing ended, if it still holds.
+    pub(super) fn quiet_since(&self) -> Option<Instant> {
         let is_quiet = |Reads { events, followed, .. }: &Reads| {
             followed.iter().all(|(path, was)| kernel::identity(path) == *was) && events.is_empty()
         };
-        self.listed.is_some_and(|time| time.elapsed() < TRUST)
-            && self.reads.as_ref().is_some_and(is_quiet)
+        let listed = self.listed.filter(|time| time.elapsed() < TRUST)?;
+        is_quiet(self.reads.as_ref()?).then_some(listed)
+    }
+
+    /// Whether a write to the file at `real` would end the quiet, though no listing has read it.
+    pub(super) fn hears(&self, real: &Path, metadata: &fs::Metadata) -> bool {
+        let (Some(reads), Some(folder)) = (&self.reads, real.parent()) else { return false };
+        kernel::has_one_name(metadata) && reads.folders.contains(folder)
     }
 
     /// Runs `list` and watches what it reads, if the listing before found enough `skills`. So a
@@ -157,6 +163,10 @@ mod kernel {
         fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()))
     }
 
+    pub(super) fn has_one_name(metadata: &fs::Metadata) -> bool {
+        metadata.nlink() == 1
+    }
+
     #[derive(Debug)]
     pub(super) struct Events {
         queue: Inotify,
@@ -212,13 +222,17 @@ mod kernel {
 
 #[cfg(not(target_os = "linux"))]
 mod kernel {
-    use std::io;
     use std::path::Path;
+    use std::{fs, io};
 
     pub(super) type Identity = ();
 
     pub(super) fn identity(_: &Path) -> Option<Identity> {
         None
+    }
+
+    pub(super) fn has_one_name(_: &fs::Metadata) -> bool {
+        false
     }
 
     #[derive(Debug)]

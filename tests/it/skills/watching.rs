@@ -141,3 +141,66 @@ async fn folders_past_those_that_one_process_watches_are_searched() {
     (0..20).for_each(|source| edit(&tree, &format!("f{source}/s{source}-0/SKILL.md")));
     assert_eq!(list().matches("Edited.").count(), 20);
 }
+
+/// The index of a live origin on `top/live`.
+async fn origin(tree: &Tree) -> impl AsyncFn() -> String + use<> {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    tokio::spawn(skillbelt::server::serve_origin(listener, client(tree).session("here"), |_| {}));
+    let http = reqwest::Client::builder().no_proxy().build().unwrap();
+    async move || {
+        let index = http.get(format!("http://{address}/.well-known/agent-skills/index.json"));
+        index.send().await.unwrap().error_for_status().unwrap().text().await.unwrap()
+    }
+}
+
+#[tokio::test]
+async fn a_live_origin_sees_an_edit_of_any_file_that_it_serves_at_once() {
+    type Setup = fn(&Tree);
+    let files: [(&str, Setup); _] = [
+        ("top/v1/s0/deep/notes.md", |_| {}),
+        ("a/linked/notes.md", |_| {}),
+        ("top/v1/s0/built/notes.md", |tree| _ = tree.file("top/v1/s0/built/CACHEDIR.TAG", "")),
+        ("top/v1/s0/built/deep/notes.md", |tree| _ = tree.file("top/v1/s0/built/CACHEDIR.TAG", "")),
+        ("second", |tree| {
+            fs::hard_link(tree.path("second"), tree.path("top/v1/s0/notes.md")).unwrap();
+        }),
+        ("top/v1/..data/notes.md", |tree| {
+            symlink("../..data/notes.md", tree.path("top/v1/s0/notes.md")).unwrap();
+        }),
+    ];
+    for (file, setup) in files {
+        let tree = deployed();
+        setup(tree.file(file, "One."));
+        let index = origin(&tree).await;
+        let before = index().await;
+        for _ in 0..3 {
+            assert_eq!(index().await, before);
+        }
+        tree.file(file, "Two.");
+        let after = index().await;
+        assert_ne!(after, before, "{file}");
+        let fresh = origin(&tree).await;
+        assert_eq!(after, fresh().await, "{file}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_live_origin_opens_nothing_in_an_unchanged_folder() {
+    let tree = deployed();
+    // Its SKILL.md lies in a folder that isn't watched.
+    fs::remove_dir_all(tree.path("top/v1/pointed")).unwrap();
+    let index = origin(&tree).await;
+    let mut spy = inotify::Inotify::init().unwrap();
+    spy.watches().add(tree.path("top/v1"), inotify::WatchMask::OPEN).unwrap();
+    let mut was_read = Vec::new();
+    for step in 0..5 {
+        if step == 3 {
+            tree.file("top/v1/s0/notes.md", "New.");
+        }
+        index().await;
+        was_read.push(spy.read_events(&mut [0; 1 << 16]).is_ok());
+    }
+    assert_eq!(was_read, [true, true, false, true, false]);
+}
