@@ -18,7 +18,9 @@ from urllib.parse import urlsplit
 
 Ask = Callable[[str, dict[str, Any]], Any]
 HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
-CALLS = 200
+CALLS = 1000
+# The same in every catalog, so that only its size differs.
+SKILLS_LOADED = 10
 
 
 def message(method: str, params: dict[str, Any]) -> bytes:
@@ -64,7 +66,8 @@ def measure(command: list[str], transport: str, size: int) -> str:
         ready = time.perf_counter() - start
 
         loads = []
-        for number in range(CALLS):
+        for turn in range(CALLS):
+            number = turn % SKILLS_LOADED
             call = {"name": "load_skill_reference", "arguments": {"name": f"skill-{number}"}}
             start = time.perf_counter()
             result = ask("tools/call", call)
@@ -83,7 +86,7 @@ def measure(command: list[str], transport: str, size: int) -> str:
 def main(program: str, work: Path) -> None:
     print("| Skills | Source | Transport | Start, ms | Load, ms | `skills/list`, ms |")
     print("|--:|---|---|--:|--:|--:|")
-    for size in (1_000, 10_000):
+    for size in (10, 1_000, 10_000):
         folder, library = work / str(size), f"library:{work}/library-{size}"
         for number in range(size):
             (skill := folder / f"skill-{number}").mkdir(parents=True)
@@ -92,6 +95,7 @@ def main(program: str, work: Path) -> None:
             text = f"---\nname: {skill.name}\ndescription: {about}\n---\n{body}"
             (skill / "SKILL.md").write_text(text)
         subprocess.run([program, "push", folder, "--to", library], check=True, capture_output=True)
+        time.sleep(3)  # Files that are newer than this are read again for every load.
         for kind, source in (("folder", str(folder)), ("library", library)):
             command = [program, "mcp", "--source", source, "--cache-dir", str(work / "cache")]
             for transport in ("stdio", "HTTP"):

@@ -6,6 +6,7 @@ mod activation;
 mod catalogs;
 #[path = "../common/mod.rs"]
 mod common;
+mod conversations;
 mod prompts;
 mod sessions;
 
@@ -30,7 +31,7 @@ fn main() {
             return println!("{}", time.as_secs_f64());
         }
         ["hold", url, name] => return println!("{}", runtime.block_on(sessions::hold(url, name))),
-        [] => vec!["activation", "catalogs", "sessions", "prompts"],
+        [] => vec!["activation", "catalogs", "conversations", "sessions", "prompts"],
         _ => arguments,
     };
     let real = runtime.block_on(Real::load());
@@ -38,6 +39,7 @@ fn main() {
         match part {
             "activation" => runtime.block_on(activation::report(&real)),
             "catalogs" => runtime.block_on(catalogs::report(&real)),
+            "conversations" => runtime.block_on(conversations::report(&real)),
             "sessions" => sessions::report(&real),
             "prompts" => runtime.block_on(prompts::report(&real)),
             other => panic!("there is no part `{other}`"),
