@@ -33,7 +33,7 @@ impl TokenCounter for O200k {
 
 /// About what [`O200k`] counts, with no tables to load and in one quick pass.
 pub(crate) fn estimate(text: &str) -> usize {
-    // In hundredths of a token: what starts a run of its kind, and each further byte of it.
+    // In hundredths of a token: what starts a run of its kind, and each byte past its `free` ones.
     let (mut total, mut previous, mut run) = (0, 0, 0);
     for byte in text.bytes() {
         let (kind, first, free, each) = match byte {

@@ -8,6 +8,7 @@ use super::{Case, Report, Suite};
 use crate::error::{ErrorCode, Result};
 use crate::exchange::Cause;
 use crate::model::Model;
+use crate::provider::Usage;
 
 /// How to put cases to a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,7 +99,7 @@ impl Suite {
             let why = "the model was stopped before it answered or loaded anything";
             return Err(ErrorCode::ResponseInvalid.error(why));
         }
-        let usage: crate::provider::Usage = rounds.iter().map(|round| round.usage).sum();
+        let usage: Usage = rounds.iter().map(|round| round.usage).sum();
         observed.tokens = usage.input().saturating_add(usage.output) as usize;
         Ok(Observed { rounds: rounds.len(), ..observed })
     }

@@ -135,7 +135,8 @@ impl Suite {
             Ok((all, cases)) => {
                 if cases.len() < all {
                     let left = all - cases.len();
-                    let why = format!("{left} of its cases are for skills that this agent lacks");
+                    let why =
+                        format!("skipped {left} of its cases, for skills that this agent lacks");
                     self.problems.push(Diagnostic::warning("cases_skipped", why).in_file(path));
                 }
                 self.files += 1;

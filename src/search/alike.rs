@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::terms::{fold, stem, words};
 
 /// The share of two descriptions' terms that both must have.
-const ALIKE: f64 = 0.6;
+const ALIKE: f64 = 0.7;
 
 /// How many earlier descriptions one term leads to, which keeps the work linear.
 const CANDIDATES: usize = 32;

@@ -1,4 +1,4 @@
-//! Writing a conversation or a lock down, and carrying a conversation on in another process.
+//! Writing a conversation down, and carrying it on in another process.
 
 use std::sync::{Arc, Mutex};
 

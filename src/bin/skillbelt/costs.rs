@@ -61,9 +61,9 @@ impl Costs {
         self.tokens.get(id).copied()
     }
 
-    pub fn cell(&self, tokens: Option<usize>) -> (Style, String) {
+    pub fn cell(&self, id: &str) -> (Style, String) {
         let mark = if self.is_exact { "" } else { "~" };
-        let text = tokens.map_or("-".into(), |tokens| format!("{mark}{tokens}"));
+        let text = self.tokens(id).map_or("-".into(), |tokens| format!("{mark}{tokens}"));
         (PLAIN, format!("{text:>7}"))
     }
 }

@@ -56,7 +56,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
                 (BOLD, entry.id().to_owned()),
                 (PLAIN, release.version.clone().unwrap_or_else(|| "-".into())),
                 (DIM, entry.source().to_owned()),
-                costs.cell(costs.tokens(entry.id())),
+                costs.cell(entry.id()),
                 (PLAIN, format!("{hidden}{}", entry.description)),
             ]
         };

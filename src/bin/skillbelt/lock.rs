@@ -47,8 +47,9 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     for drift in &now.drifts {
         let diff = if args.diff { Some(diff(drift).await) } else { None };
         if context.json {
-            changes.push(json!(drift));
-            changes.last_mut().into_iter().for_each(|change| change["diff"] = json!(diff));
+            let mut change = json!(drift);
+            change["diff"] = json!(diff);
+            changes.push(change);
         } else {
             show(drift, diff.as_deref().unwrap_or_default());
         }
@@ -70,7 +71,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
         0 => "its scope, or whether the agent takes new skills".to_owned(),
         drifts => count(drifts, "skill"),
     };
-    let message = format!("{file} is out of date in {what}; without --check, this updates it");
+    let message = format!("{file} is out of date in {what}; `skillbelt lock` updates it");
     Err(Error::new(ErrorCode::Conflict, message))
 }
 

@@ -137,7 +137,7 @@ fn row(decision: &Decision, costs: &Costs) -> Vec<(anstyle::Style, String)> {
         (PLAIN, format!("{:>6}", decision.tokens)),
         match decision.delivery {
             Delivery::Eager => (PLAIN, String::new()),
-            _ => costs.cell(costs.tokens(&decision.name)),
+            _ => costs.cell(&decision.name),
         },
         (DIM, decision.reason.clone()),
     ]
