@@ -99,6 +99,7 @@ mod manual {
         config = "../docs/config.md",
         conversations = "../docs/conversations.md",
         delivery = "../docs/delivery.md",
+        guide = "../docs/guide.md",
         integrations = "../docs/integrations.md",
         library = "../docs/library.md",
         mcp = "../docs/mcp.md",
