@@ -48,7 +48,9 @@ fn notes(ranking: &str, all: &[Figures]) {
     row("`auto`: the right body", each(|f| f.right));
     row("`auto`: a wrong body", each(|f| f.wrong));
     row("`auto`: a body for an unrelated message", each(|f| f.unrelated));
-    row("`auto`: its body for a near miss", each(|f| f.near_misses.unwrap_or(f64::NAN)));
+    let cell = |near: Option<f64>| near.map_or(" |".into(), |near| format!(" {near:.1} |"));
+    let cells: String = all.iter().map(|figures| cell(figures.near_misses)).collect();
+    println!("| `auto`: its body for a near miss |{cells} |");
     row("Tokens with the first note", each(|f| f.tokens));
 
     println!("\n| First hits | Mean confidence | Right |\n|--:|--:|--:|");

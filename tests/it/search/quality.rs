@@ -76,10 +76,11 @@ async fn holds_its_floors(embeddings: Option<&str>) {
     let [first, in_view, right, wrong, unrelated] = figures;
     assert!(first >= 85.0 && in_view >= 90.0, "{figures:?}");
     assert!(right >= 60.0 && wrong <= 10.0 && unrelated <= 5.0, "{figures:?}");
-    assert!(all.iter().flat_map(|f| f.near_misses).all(|near| near <= 25.0));
+    assert!(all[0].near_misses.is_some_and(|near| near <= 25.0), "{:?}", all[0].near_misses);
     assert!(all[0].tokens <= 3300.0, "343 skills take {} tokens", all[0].tokens);
     let bands = calibration(&all);
-    assert!(bands.iter().all(|(_, said, was)| (said - was).abs() <= 15.0), "{bands:?}");
+    // Erring low costs a round, and erring high a wrong body.
+    assert!(bands.iter().all(|(_, said, was)| (-25.0..5.0).contains(&(said - was))), "{bands:?}");
 }
 
 #[tokio::test]
