@@ -68,6 +68,7 @@ pub(super) fn read(value: Value) -> Result<Stored> {
         read: Vec::new(),
         superseded: Vec::new(),
         appended: Vec::new(),
+        updated: Vec::new(),
     };
     Ok(Stored { lock: Some(Arc::new(lock)), conversation: Some(conversation) })
 }

@@ -43,6 +43,8 @@ pub(crate) struct Conversation {
     pub superseded: Vec<Arc<str>>,
     /// What notes and updates have said, for when no transcript shows it.
     pub appended: Held,
+    /// What updates alone have said, which is kept even where a transcript shows it.
+    pub updated: Held,
     /// Whether any message has had a note.
     pub has_notes: bool,
     /// The user's latest message, which a follow-up is read with. It is never stored.

@@ -66,6 +66,9 @@ pub(crate) struct Written {
     /// The skills that were told of in each way, with a space between their names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub appended: Vec<(Kind, String)>,
+    /// The same for updates alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub updated: Vec<(Kind, String)>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

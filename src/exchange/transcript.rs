@@ -32,7 +32,8 @@ pub(crate) struct Notes {
 impl Notes {
     pub(super) fn confirm(self, toolkit: &Toolkit) {
         if self.are_shown {
-            toolkit.conversation().appended = Held::default();
+            let mut conversation = toolkit.conversation();
+            conversation.appended = conversation.updated.clone();
         }
         self.drafts.iter().for_each(|(message, draft)| toolkit.record(message, draft));
     }
@@ -165,7 +166,7 @@ impl<'a> Transcript<'a> {
         let unanswered = items.iter().rposition(is_answer).map_or(0, |at| at + 1);
         let from = match is_carried || is_stored {
             true => unanswered,
-            false => self.first_without_notes(&items[..unanswered]),
+            false => self.first_without_notes(&items, unanswered),
         };
 
         let (mut texts, mut notes) = (Vec::new(), Notes::default());
@@ -197,19 +198,22 @@ impl<'a> Transcript<'a> {
         Ok((texts, notes))
     }
 
-    /// From where the `answered` messages have lost their notes. They have if the host keeps only
-    /// its own messages, and then get the same notes again; otherwise they are as they were sent.
-    fn first_without_notes(&self, answered: &[Item<'_>]) -> usize {
+    /// From where the messages before `unanswered` have lost their notes. They have if the host keeps
+    /// only its own messages, and then get the same notes again; otherwise they are as they were sent.
+    fn first_without_notes(&self, items: &[Item<'_>], unanswered: usize) -> usize {
         let has = |envelope: Envelope| {
             move |item: &Item<'_>| item.texts().any(|text| envelope.strip(text).is_some())
         };
         // The catalog may have changed since, and have something to say where there was nothing.
         let had_none = matches!(self.toolkit.opening.basis, Basis::Sent)
             && !self.toolkit.conversation().has_notes;
-        if had_none || answered.iter().rev().any(has(Envelope::Note)) {
-            return answered.len();
+        if had_none || items[..unanswered].iter().rev().any(has(Envelope::Note)) {
+            return unanswered;
         }
-        answered.iter().rposition(has(Envelope::Update)).map_or(0, |at| at + 1)
+        // The turns before that of an update had other skills.
+        let update = items.iter().rposition(has(Envelope::Update)).unwrap_or(0);
+        let is_answer = |item: &Item<'_>| item.speaker() == Speaker::Other;
+        items[..update].iter().rposition(is_answer).map_or(0, |at| at + 1)
     }
 
     /// The user's own words in an item, if it has any: all of them, or those still `without_note`.

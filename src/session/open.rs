@@ -37,6 +37,8 @@ pub(super) struct Opened {
     pub warnings: Vec<Diagnostic>,
     /// What it was reopened on, if it was.
     pub lock: Option<Arc<Lock>>,
+    /// Whether the host gave that as a lock, and not as a conversation of format 1.
+    pub is_locked: bool,
 }
 
 impl SessionBuilder {
@@ -127,7 +129,19 @@ impl SessionBuilder {
         }
         let stale = parts.iter().any(|part| part.stale);
         let catalog = client.0.views.merged(&client, &feeds, parts, &scope).await?;
-        Ok((client, Opened { catalog, feeds, scope, stale, failures, warnings, lock: None }))
+        Ok((
+            client,
+            Opened {
+                catalog,
+                feeds,
+                scope,
+                stale,
+                failures,
+                warnings,
+                lock: None,
+                is_locked: false,
+            },
+        ))
     }
 }
 

@@ -157,7 +157,7 @@ impl Session {
     }
 
     pub(crate) fn is_locked(&self) -> bool {
-        self.0.opened.lock.is_some()
+        self.0.opened.is_locked
     }
 
     pub(crate) fn is_on(&self, source: &str) -> bool {
@@ -229,7 +229,7 @@ impl SessionBuilder {
         };
         let key = Digest::of_parts([&<[u8; 32]>::from(key)[..], &[u8::from(strict)]]);
         let catalog = opened.catalog.memo.get(key, rebuild).await?;
-        Ok(Session::new(client, Opened { catalog, lock: Some(pins), ..opened }))
+        Ok(Session::new(client, Opened { catalog, lock: Some(pins), is_locked: strict, ..opened }))
     }
 }
 

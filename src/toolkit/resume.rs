@@ -60,6 +60,7 @@ impl Toolkit {
             loaded: pins(true),
             read: pins(false),
             appended: names_by_kind(&conversation.appended),
+            updated: names_by_kind(&conversation.updated),
             superseded: conversation.superseded.clone(),
         };
         Ok(Snapshot::new(Stored { lock: None, conversation: Some(written) }))
@@ -98,16 +99,13 @@ impl Toolkit {
             offer.export(&named.skill).await?;
         }
         let delivered = |is_loaded| move |named| Delivered { named, is_loaded };
-        let appended = written
-            .appended
-            .iter()
-            .flat_map(|(kind, names)| names.split(' ').map(|name| Block::new(*kind, name, "")));
         let conversation = Conversation {
             delivered: (read.into_iter().map(delivered(false)))
                 .chain(loaded.into_iter().map(delivered(true)))
                 .collect(),
             superseded: written.superseded.clone(),
-            appended: appended.collect(),
+            appended: held_of(&written.appended),
+            updated: held_of(&written.updated),
             has_notes: written.has_notes,
             last_message: None,
         };
@@ -186,4 +184,11 @@ fn names_by_kind(held: &Held) -> Vec<(Kind, String)> {
         (!names.is_empty()).then(|| (kind, names.join(" ")))
     };
     [Kind::Withdrawal, Kind::Name, Kind::Entry, Kind::Hint].into_iter().filter_map(names).collect()
+}
+
+fn held_of(names_by_kind: &[(Kind, String)]) -> Held {
+    let blocks = names_by_kind
+        .iter()
+        .flat_map(|(kind, names)| names.split(' ').map(|name| Block::new(*kind, name, "")));
+    blocks.collect()
 }

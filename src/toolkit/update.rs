@@ -49,6 +49,7 @@ impl Toolkit {
         let mut conversation = self.conversation().clone();
         released.iter().for_each(|name| conversation.release(&self.opening, name));
         conversation.append(update.blocks());
+        conversation.updated.extend(update.blocks().filter(|block| block.kind != Kind::Body));
         for (admitted, body) in reloaded.into_iter().zip(&update.bodies) {
             next.offer.announce(&admitted.named.skill, Trigger::Update, None, &body.text).await;
             conversation.load(admitted.named);

@@ -221,3 +221,12 @@ async fn format_1_is_still_read_and_keeps_the_wording_of_its_time() {
     let read = call(&toolkit, "old_read", json!({"skill": "one", "path": "SKILL.md"})).await;
     assert!(read.text.contains("First one."));
 }
+
+#[tokio::test]
+async fn a_conversation_of_format_1_is_stored_and_resumed_again() {
+    let shelf = Shelf::of(&["one"]);
+    let snapshot = Snapshot::from_json(include_str!("snapshot-v1.json")).unwrap();
+    let snapshot = stored(&shelf.toolkit().resume(&snapshot).await.unwrap()).await;
+    let toolkit = shelf.toolkit().resume(&snapshot).await.unwrap();
+    assert_eq!(toolkit.system_prompt(), "Old wording.\nFirst one.");
+}

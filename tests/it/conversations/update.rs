@@ -158,3 +158,25 @@ async fn an_eager_skill_that_was_withdrawn_and_is_back_is_not_said_to_be_loaded(
     assert!(found.text.contains("tone: About"), "{}", found.text);
     assert!(load(&toolkit, "tone").await.text.contains("Be brief."));
 }
+
+#[tokio::test]
+async fn what_an_update_has_told_is_no_longer_among_the_changes() {
+    let (case, policy) = (Case::new(Api::OpenAiChat).await, Policy::new().eager(["auto"]));
+    let toolkit = case.tree.skill("old", "Old.").toolkit(policy.clone()).await.unwrap();
+    let (mut case, mut request) = (case.with(toolkit), None);
+    std::fs::remove_dir_all(case.tree.path("old")).unwrap();
+    case.tree.skill("new", "New.");
+    let model = case.model([Turn::text("."), Turn::text(".")]);
+    for _ in 0..2 {
+        let mut body = request.unwrap_or_else(|| case.request());
+        let next = case.tree.toolkit(policy.clone()).await.unwrap();
+        if !case.agent.toolkit().changes().await.unwrap().is_empty() {
+            case.agent.update(&mut body, next).await.unwrap();
+        }
+        request = Some(case.follow(case.run(&model, body).await, "And now?"));
+        let snapshot = stored(&case.agent.toolkit()).await;
+        let resumed = Toolkit::builder(case.tree.client().session("here")).policy(policy.clone());
+        case = case.with(resumed.resume(&snapshot).await.unwrap());
+        assert_eq!(case.agent.toolkit().changes().await.unwrap(), Default::default());
+    }
+}

@@ -184,3 +184,19 @@ async fn a_conversation_keeps_its_prompt_on_another_model_even_where_the_host_dr
         assert_eq!(case.agent.toolkit().system_prompt(), prompt);
     }
 }
+
+#[tokio::test]
+async fn a_host_that_keeps_only_its_own_messages_keeps_the_note_beside_a_restored_skill() {
+    for case in cases().await.filter(|case| !case.streamed) {
+        let case = crowded(case).await;
+        case.agent.toolkit().invoke("refunds").await.unwrap();
+        let mut own = ask(&case, PARCEL);
+        case.agent.restore(&mut own, 1000).await.unwrap();
+        let model = case.model([Turn::text("."), Turn::text(".")]);
+        let reply = case.run(&model, own.clone()).await;
+        case.api.add_turn(&mut own, reply.response().clone(), &[]).unwrap();
+        case.api.add_user_text(&mut own, "thanks!").unwrap();
+        case.run(&model, own).await;
+        assert!(model.requests().iter().all(|it| it.to_string().contains("parcels: About")));
+    }
+}
