@@ -44,13 +44,14 @@ mod tests {
     }
 
     #[test]
-    fn the_manual_has_every_command_and_flag() {
+    fn the_manual_has_every_command_and_the_help_explains_every_flag() {
         let manual = include_str!("../../../docs/tool.md");
         let mut commands = vec![command()];
         while let Some(command) = commands.pop() {
-            let flags = command.get_arguments().filter_map(|flag| flag.get_long());
-            for word in flags.map(|flag| format!("--{flag}")).chain([command.get_name().into()]) {
-                assert!(manual.contains(&word), "docs/tool.md lacks `{word}`");
+            let name = command.get_name();
+            assert!(manual.contains(name), "docs/tool.md lacks `{name}`");
+            for flag in command.get_arguments().filter(|flag| flag.get_long().is_some()) {
+                assert!(flag.get_help().is_some(), "`{name}` doesn't explain `{flag}`");
             }
             commands.extend(command.get_subcommands().cloned());
         }
