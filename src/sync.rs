@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::hash::Hash;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
 
 use lru::LruCache;
 use tokio::sync::OnceCell;
@@ -24,6 +25,29 @@ pub(crate) async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work)
         .await
         .map_err(|error| ErrorCode::Io.error(&error).with_source(error))?
+}
+
+/// Maps `items` in order, on all cores if there are enough of them.
+pub(crate) fn on_all_cores<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    /// Fewer skills aren't worth a thread of their own.
+    const LEAST_SHARE: usize = 128;
+    let work_on = |share: &[T]| share.iter().map(&work).collect::<Vec<_>>();
+    if items.len() <= LEAST_SHARE {
+        return work_on(items);
+    }
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| {
+        let start =
+            |share| (share, thread::Builder::new().spawn_scoped(scope, move || work_on(share)));
+        let shares = items.chunks(items.len().div_ceil(cores).max(LEAST_SHARE));
+        let mut results = Vec::with_capacity(items.len());
+        for (share, worker) in Vec::from_iter(shares.map(start)) {
+            // What no thread could do is done here.
+            let outcome = worker.ok().and_then(|worker| worker.join().ok());
+            results.extend(outcome.unwrap_or_else(|| work_on(share)));
+        }
+        results
+    })
 }
 
 /// Runs `work` in `span`, whose field `error.type` gets the code of a failure, but not its message.

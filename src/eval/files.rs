@@ -25,7 +25,7 @@ enum Subject {
 impl Suite {
     pub(super) fn add_own(&mut self, Named { name, skill }: &Named) {
         for (path, file) in &skill.bundle().files {
-            if cases::is_case_file(path.as_str()) || path.as_str() == "tests/eval.yaml" {
+            if cases::is_case_file(path.as_str()) {
                 let owner = |_: &Self, _: &CaseFile| Some(Subject::Offered(name.to_string()));
                 self.add(&skill.place(path.as_str()), &file.bytes, false, owner);
             }

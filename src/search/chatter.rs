@@ -7,11 +7,20 @@ use std::sync::LazyLock;
 
 use super::terms::{fold, words};
 
-/// How requests are phrased, whatever they are for. These count for little in any query.
+/// How requests are phrased, whatever they are for. These count for little in any query. Other
+/// languages' stop words are among them, since some are English words or acronyms.
 const FILLERS: &str = "able actually anything anyway bit didn doesn don get give got hello help \
     hey hi im isn know let like look looking looks lot many maybe much need needs now ok okay one \
     pls really something still sure tell thank thanks thing things think try trying up want wants \
-    way well won yeah yes";
+    way well won yeah yes \
+    al como con cuando del el en eso esta este esto hay la las lo los mi muy para pero por que se \
+    su tengas todo tu un una \
+    avec ce cette dans des du elle est et je le les mais mon ne nous pas pour qui sont suis sur \
+    tout une vous \
+    aber als auch auf aus das dass dem den der die ein eine einen für ich ist kann mein meine mich \
+    mir mit nicht noch oder sich sie sind und von wir zu zum \
+    ao da de ele em eu isso meu minha na um uma você \
+    а бы в вот все вы для и из к меня мне мы на не но по с так ты у что это я";
 
 /// A message with no other words than these and the fillers needs no skill. Beside others they
 /// count in full, since `go` and `tag` may be the subject.
@@ -21,14 +30,14 @@ const SMALL_TALK: &str = "absolutely afternoon again agree agreed ah ahead alrig
     fair fantastic far fine folks friend glad go going good goodbye gotcha great greetings ha haha \
     hear helped helpful helps hiya hm hmm hold hope howdy huh idea indeed interesting job k keep \
     kind later lol love lovely makes man mate meet mind minute moment morning nah never nevermind \
-    next nice night nope nothing oh oops perfect problem proceed question quick ready right sec \
+    next nice night nope nothing oh oops perfect problem proceed question quick ready reply right sec \
     second see seems sense soon sorry sounds stop sup super talk thx today tomorrow ty um \
     understand understood wait weekend welcome whats wonderful work worked works worries wow yep \
     yo yup \
-    adelante adiós bien buenas buenos cómo continúa de días estás favor gracias hola muchas muy \
-    noches perfecto por qué sí sigue tal tardes vale \
+    adelante adiós bien buen buenas buenos continúa día días estás favor gracias hola muchas \
+    noches perfecto sí sigue tal tardes vale \
     accord allez au beaucoup bonjour bonsoir ça comment continuez il merci non oui parfait plaît \
-    revoir salut te très va vas vous y \
+    revoir salut te très va vas y \
     abend alles bitte dank danke dir es geht gut guten hallo ihnen ja klar mach morgen nein schön \
     sehr tag tschüss vielen weiter wie \
     bem boa bom dia muito não noite obrigada obrigado oi olá sim tarde tchau tudo \
@@ -54,6 +63,6 @@ pub(super) fn is_small_talk(word: &str) -> bool {
 
 fn set_of(list: &str) -> HashSet<String> {
     let mut set = HashSet::new();
-    words(list, |word| set.extend(fold(word)));
+    words(list, |word| set.extend(fold(word).map(String::from)));
     set
 }

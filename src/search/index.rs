@@ -2,7 +2,9 @@
 //!
 //! Terms are added in a fixed order, which makes the scores the same in every process.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
 
 use super::field::{Field, Weighting, rarity};
 use super::terms::{fold, stem, words};
@@ -99,7 +101,7 @@ impl Index {
 
     pub(crate) fn scores(&self, query: &str) -> Scores {
         let (mut folded, mut is_small_talk) = (Vec::new(), true);
-        words(query, |word| folded.extend(fold(word)));
+        words(query, |word| folded.extend(fold(word).map(String::from)));
         let mut spellings = BTreeMap::<&str, (Asked, f32)>::new();
         let mut sequence = Vec::with_capacity(folded.len());
         for word in &folded {

@@ -5,8 +5,9 @@
 //! stored one outlasts changes to the ranking.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::terms::{fold, runs, words_of_run};
@@ -36,11 +37,13 @@ pub(crate) struct Profile {
 impl Profile {
     /// `files` need hold no more than the skill's case files.
     pub(crate) fn new(name: &SkillName, keywords: &str, body: &str, files: &Files) -> Self {
-        let mut counts = HashMap::<String, u32>::new();
+        let mut counts = HashMap::<String, u32>::default();
         let opening = condense(body, OPENING_BYTES, |run| {
             words_of_run(run, &mut |word| {
-                if let Some(word) = fold(word) {
-                    *counts.entry(word).or_default() += 1;
+                let Some(word) = fold(word) else { return };
+                match counts.get_mut(&*word) {
+                    Some(count) => *count += 1,
+                    None => _ = counts.insert(word.into_owned(), 1),
                 }
             });
         });

@@ -4,9 +4,9 @@
 //! pairs of characters, which needs no dictionary.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use foldhash::HashSet;
 use icu_normalizer::ComposingNormalizerBorrowed;
 use rust_stemmers::{Algorithm, Stemmer};
 
@@ -113,8 +113,19 @@ fn pairs(run: &str, each: &mut impl FnMut(&str)) {
 }
 
 /// `word` without case or accents, unless it is too common to mean anything.
-pub(super) fn fold(word: &str) -> Option<String> {
+pub(super) fn fold(word: &str) -> Option<Cow<'_, str>> {
     static STOPS: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
+    let folded = if !word.is_ascii() {
+        Cow::Owned(without_case_or_accents(word))
+    } else if word.bytes().any(|letter| letter.is_ascii_uppercase()) {
+        Cow::Owned(word.to_ascii_lowercase())
+    } else {
+        Cow::Borrowed(word)
+    };
+    (!folded.is_empty() && !STOPS.contains(&*folded)).then_some(folded)
+}
+
+fn without_case_or_accents(word: &str) -> String {
     let mut folded = String::with_capacity(word.len());
     for c in word.chars().flat_map(char::to_lowercase) {
         match c {
@@ -126,7 +137,7 @@ pub(super) fn fold(word: &str) -> Option<String> {
             _ => folded.push(c),
         }
     }
-    (!folded.is_empty() && !STOPS.contains(folded.as_str())).then_some(folded)
+    folded
 }
 
 /// What all forms of a folded word have in common.

@@ -14,7 +14,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::search::{Pack, Profile};
 use crate::skill::Digest;
 use crate::source::Folder;
-use crate::sync::blocking;
+use crate::sync::{blocking, on_all_cores};
 
 const PACKS_AT_ONCE: usize = 4;
 
@@ -71,12 +71,12 @@ impl Session {
 
     async fn read(&self, root: &Path, entries: Vec<Arc<Entry>>) -> Result<Vec<(String, Profile)>> {
         let (folder, limits) = (Folder::new(root), self.0.client.0.loader.limits);
-        let read = move |entry: Arc<Entry>| {
+        let read = move |entry: &Arc<Entry>| {
             let files = folder.case_files(&entry.release, &limits);
             let body = entry.body.as_deref().unwrap_or_default();
             (entry.id().to_owned(), Profile::new(&entry.name, &entry.keywords, body, &files))
         };
-        blocking(move || Ok(entries.into_iter().map(read).collect())).await
+        blocking(move || Ok(on_all_cores(&entries, read))).await
     }
 
     async fn open(&self, entry: Arc<Entry>) -> Result<Profile> {

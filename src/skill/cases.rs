@@ -15,10 +15,6 @@ pub(crate) const MAX_BYTES: u64 = 4 << 20;
 /// The code for a file that is well formed, but in no form of ours.
 pub(crate) const NO_CASES: &str = "no_cases";
 
-/// The folders and files at the top of a skill that hold its cases.
-pub(crate) const PLACES: [&str; 6] =
-    ["evals", "eval", "evals.json", "eval.yaml", "eval.yml", "triggering.json"];
-
 /// Keys that hold a list of cases, and whether those fire unless they say otherwise.
 const LISTS: [(&str, bool); 6] = [
     ("evals", true),
@@ -29,7 +25,10 @@ const LISTS: [(&str, bool); 6] = [
     ("should_not_trigger", false),
 ];
 const PROMPTS: [&str; 3] = ["prompt", "question", "query"];
-const VERDICTS: [&str; 2] = ["should_trigger", "expect_activation"];
+/// Keys that say whether a case fires, and the value that means that it does.
+const VERDICTS: [(&str, bool); 3] =
+    [("should_trigger", true), ("expect_activation", true), ("should_not_trigger", false)];
+const EXPECTED: &str = "expected_skill";
 
 pub(crate) struct CaseFile {
     /// The skill that it says it is for.
@@ -58,12 +57,36 @@ impl Case {
 
 /// `path` is from the skill's folder. Deeper files are the cases' fixtures.
 pub(crate) fn is_case_file(path: &str) -> bool {
-    let (place, name) = path.split_once('/').unwrap_or((path, path));
-    PLACES.contains(&place) && is_data(name) && !name.contains('/')
+    let is_named = |name| matches!(stem(name), Some("eval" | "evals" | "triggering"));
+    match path.split_once('/') {
+        None => is_named(path),
+        Some(("evals" | "eval", name)) => is_data(name) && !name.contains('/'),
+        Some(("tests", name)) => is_named(name),
+        Some(_) => false,
+    }
+}
+
+/// Whether the file or folder `name`, at the top of a skill, may have cases.
+pub(crate) fn may_have_cases(name: &str) -> bool {
+    matches!(name, "evals" | "eval" | "tests") || is_case_file(name)
 }
 
 pub(crate) fn is_data(name: &str) -> bool {
-    [".json", ".yaml", ".yml"].iter().any(|ending| name.ends_with(ending))
+    stem(name).is_some()
+}
+
+fn stem(name: &str) -> Option<&str> {
+    [".json", ".yaml", ".yml"].iter().find_map(|ending| name.strip_suffix(ending))
+}
+
+/// Why the file at `path` gives search and `eval` no cases, if it is meant to.
+pub(super) fn finding(path: &str, bytes: &[u8]) -> Option<Diagnostic> {
+    if !is_case_file(path) {
+        return None;
+    }
+    let fault = CaseFile::parse(bytes).err().filter(|fault| fault.code != NO_CASES)?;
+    let warning = Diagnostic::warning("cases_invalid", fault.message).in_file(path);
+    Some(Diagnostic { line: fault.line, ..warning })
 }
 
 impl CaseFile {
@@ -73,6 +96,9 @@ impl CaseFile {
             return Err(too_large("the file", MAX_BYTES).into());
         }
         let text = decode(bytes).ok_or_else(|| invalid("the file is not UTF-8 text"))?;
+        if text.trim_start().starts_with("//") {
+            return Err(invalid("JSON has no comments; remove this one").at_line(1));
+        }
         // YAML reads most JSON, but neither its escaped emoji nor a key that is given twice.
         let value = serde_json::from_str(&text).or_else(|_| yaml::parse(&text, 1 << 20));
         let value: Value = value.map_err(|fault| invalid(fault.message).at_line(fault.line))?;
@@ -93,18 +119,15 @@ fn lists(file: &Value) -> Result<Vec<(&[Value], bool)>, Diagnostic> {
     let mut lists = Vec::new();
     match file {
         Value::Array(items) => lists.push((&items[..], true)),
-        Value::Object(one) if prompt(one).is_some() || one.contains_key("turns") => {
-            lists.push((std::slice::from_ref(file), true));
-        }
+        one if is_case(one) => lists.push((std::slice::from_ref(file), true)),
         Value::Object(keys) => {
             for (key, value) in keys {
-                let known = LISTS.iter().find(|(known, _)| *known == key.replace('-', "_"));
-                match (known, value) {
+                match (LISTS.iter().find(|(known, _)| spells(key, known)), value) {
+                    (_, Value::Null) => {}
                     (Some((_, fires)), Value::Array(items)) => lists.push((items, *fires)),
-                    (Some(_), Value::Null) => {}
                     (Some(_), _) => return Err(invalid(format_args!("`{key}` should be a list"))),
-                    (None, Value::Array(_)) if key.to_lowercase().starts_with("should") => {
-                        let why = "is neither `should_trigger` nor `should_not_trigger`";
+                    (None, _) if is_near_a_verdict(key) || looks_like_cases(key, value) => {
+                        let why = "is neither `should_trigger`, `should_not_trigger` nor `cases`";
                         return Err(invalid(format_args!("`{key}` {why}")));
                     }
                     (None, _) => {}
@@ -120,23 +143,53 @@ fn lists(file: &Value) -> Result<Vec<(&[Value], bool)>, Diagnostic> {
     Ok(lists)
 }
 
-fn case(item: &Value, fires: bool) -> Result<Case, &'static str> {
+fn looks_like_cases(key: &str, value: &Value) -> bool {
+    value.get(0).is_some_and(|first| is_case(first) || letters(key).starts_with("should"))
+}
+
+fn is_case(item: &Value) -> bool {
+    item.as_object().is_some_and(|fields| prompt(fields).is_some() || fields.contains_key("turns"))
+}
+
+fn case(item: &Value, mut fires: bool) -> Result<Case, String> {
     let mut earlier = turns(item)?;
     let prompt = earlier.pop().filter(|prompt| !prompt.trim().is_empty());
     let prompt = prompt.ok_or("its prompt is empty")?;
-    let (skill, fires) = match item.get("expected_skill") {
-        None => (item["skill"].as_str().map(str::to_owned), fires),
-        Some(Value::Null) => (None, false),
-        Some(Value::String(name)) if name.trim().is_empty() => (None, false),
-        Some(Value::String(name)) => (Some(name.trim().to_owned()), fires),
-        Some(_) => return Err("`expected_skill` should be one name, or null"),
-    };
-    let fires = match VERDICTS.iter().find_map(|key| item.get(*key)) {
-        None | Some(Value::Null) => fires,
-        Some(Value::Bool(verdict)) => *verdict,
-        Some(_) => return Err("whether it should trigger must be `true` or `false`"),
-    };
-    Ok(Case { earlier, prompt, skill, fires })
+    let (mut skill, mut stated) = (item["skill"].as_str().map(str::to_owned), None);
+    for (key, value) in item.as_object().into_iter().flatten() {
+        if spells(key, EXPECTED) {
+            if !value.is_string() && !value.is_null() {
+                return Err(format!("`{key}` should be one name, or null"));
+            }
+            skill = value.as_str().map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned);
+            fires &= skill.is_some();
+        } else if let Some((_, firing)) = VERDICTS.iter().find(|(known, _)| spells(key, known)) {
+            match value {
+                Value::Null => {}
+                Value::Bool(verdict) => stated = Some(verdict == firing),
+                _ => return Err(format!("`{key}` must be `true` or `false`")),
+            }
+        } else if is_near_a_verdict(key) {
+            return Err(format!("`{key}` is neither `should_trigger` nor `{EXPECTED}`"));
+        }
+    }
+    Ok(Case { earlier, prompt, skill, fires: stated.unwrap_or(fires) })
+}
+
+/// Whether `typed` is `key` with hyphens, in camel case or as it is.
+fn spells(typed: &str, key: &str) -> bool {
+    letters(typed) == letters(key)
+}
+
+/// Ignoring such a key could drop its cases, or turn their verdict round.
+fn is_near_a_verdict(key: &str) -> bool {
+    let key = letters(key);
+    key.contains("trig") && (key.starts_with("sh") || key.starts_with("no"))
+        || key.starts_with(&letters(EXPECTED))
+}
+
+fn letters(key: &str) -> String {
+    key.replace(['-', '_', ' '], "").to_ascii_lowercase()
 }
 
 fn turns(item: &Value) -> Result<Vec<String>, &'static str> {

@@ -14,7 +14,6 @@ mod watch;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
-use std::thread;
 use std::time::Instant;
 
 use async_trait::async_trait;
@@ -28,10 +27,7 @@ use super::{Artifact, Listing, Query, Source, describe};
 use crate::catalog::{Entry, Inventory, Profiles, Release};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::skill::{Digest, Files, Limits, Manifest, archive, cases, is_manifest, standing};
-use crate::sync::{blocking, lock};
-
-/// Fewer skills aren't worth a thread of their own.
-const LEAST_SHARE: usize = 128;
+use crate::sync::{blocking, lock, on_all_cores};
 
 /// A folder that holds skills at any depth down to 16, or that is one skill itself.
 ///
@@ -123,8 +119,8 @@ impl Folder {
                 _ => unread.push(skill),
             }
         }
-        for (skill, new) in unread.iter().zip(parse_all(&unread)?) {
-            let old = last.skills.get(&skill.location);
+        for (skill, new) in unread.iter().zip(on_all_cores(&unread, |skill| parse(skill))) {
+            let (new, old) = (new?, last.skills.get(&skill.location));
             changed |= old.is_none_or(|old| old.entry != new.entry || old.warnings != new.warnings);
             skills.insert(skill.location.clone(), Arc::new(new));
         }
@@ -148,8 +144,8 @@ impl Folder {
 
     /// Those of a skill's files that hold its cases. A skill that can't be read has none.
     pub(crate) fn case_files(&self, release: &Release, limits: &Limits) -> Files {
-        let home = self.root.join(&release.location);
-        if !cases::PLACES.iter().any(|place| home.join(place).exists()) {
+        let mut top = self.root.join(&release.location).read_dir().into_iter().flatten().flatten();
+        if !top.any(|entry| cases::may_have_cases(&entry.file_name().to_string_lossy())) {
             return Files::new();
         }
         let contents = Contents::walk(self, &release.location, limits);
@@ -175,27 +171,6 @@ impl Folder {
         })
         .await
     }
-}
-
-/// Shares many skills out among the cores.
-fn parse_all(skills: &[&Found]) -> Result<Vec<Parsed>> {
-    let parse_each = |share: &[&Found]| share.iter().map(|it| parse(it)).collect::<Result<_>>();
-    if skills.len() <= LEAST_SHARE {
-        return parse_each(skills);
-    }
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    thread::scope(|scope| {
-        let start =
-            |share| (share, thread::Builder::new().spawn_scoped(scope, move || parse_each(share)));
-        let shares = skills.chunks(skills.len().div_ceil(cores).max(LEAST_SHARE));
-        let mut parsed = Vec::with_capacity(skills.len());
-        for (share, worker) in Vec::from_iter(shares.map(start)) {
-            // What no thread could do is done here.
-            let outcome = worker.ok().and_then(|worker| worker.join().ok());
-            parsed.extend(outcome.unwrap_or_else(|| parse_each(share))?);
-        }
-        Ok(parsed)
-    })
 }
 
 /// Fails only for a fault that may pass, which mustn't look like a skill that is gone.

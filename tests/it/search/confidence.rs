@@ -67,6 +67,18 @@ async fn small_talk_needs_no_skill_even_one_that_has_its_words() {
 }
 
 #[tokio::test]
+async fn another_languages_stop_words_match_nothing() {
+    let shelf = crowd().with("erstattung", "Das ist die Regel für eine Erstattung.", "");
+    let shelf = shelf.with("reembolsos", "Para un cliente que pide un reembolso.", "");
+    let toolkit = shelf.toolkit(Policy::new()).await.unwrap();
+    for query in ["Das ist gut", "Danke, das ist alles", "Que tengas un buen día"] {
+        assert_eq!(best(&toolkit, query).await.1, 0.0, "{query}");
+    }
+    assert!(best(&toolkit, "Quiero que escribas un poema").await.1 < 0.01);
+    assert!(best(&toolkit, "Ich will eine Erstattung").await.1 > 0.5);
+}
+
+#[tokio::test]
 async fn rivals_share_the_confidence_whatever_the_limit() {
     let twins = crowd().with("red-wine", "Decant it.", "").with("old-wine", "Decant it.", "");
     let toolkit = twins.toolkit(Policy::new()).await.unwrap();
