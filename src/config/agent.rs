@@ -9,6 +9,7 @@ use super::node::{Document, Node, read_text};
 use super::sources::Sources;
 use crate::delivery::{Overflow, Policy};
 use crate::error::Result;
+use crate::provider::ModelFamily;
 
 const KEYS: &[&str] = &[
     "sourceName",
@@ -24,6 +25,7 @@ const KEYS: &[&str] = &[
     "note_budget",
     "on_overflow",
     "margin",
+    "model_families",
     "page_tokens",
     "export_dir",
     "local_folders",
@@ -134,6 +136,11 @@ fn read_policy(skills: &Node<'_>) -> Result<Policy> {
             "note_budget" => policy.note_budget(node.number()?),
             "budget" => policy.budget(node.number()?),
             "margin" => policy.margin(node.number()?),
+            "model_families" => {
+                let rows = Vec::<ModelFamily>::deserialize(node.value);
+                let rows = rows.map_err(|error| node.error(error))?;
+                rows.into_iter().fold(policy, Policy::model_family)
+            }
             "page_tokens" => policy.page_tokens(node.number()?),
             "export_dir" => policy.export_dir(node.path()?),
             "local_folders" => policy.local_folders(node.flag()?),

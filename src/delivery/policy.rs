@@ -120,6 +120,11 @@ impl Policy {
         self.set("model", |s| s.model = Some(model.into()))
     }
 
+    /// Adds a row to the table of models, ahead of ours and after any added before.
+    pub fn model_family(self, family: ModelFamily) -> Self {
+        self.set("model_families", |s| s.families.push(family))
+    }
+
     /// Allows for the model counting this many percent more tokens than we do. The default is that
     /// of the [model](Self::model)'s family, 25 for an unknown one, and 0 with a
     /// [counter](Self::counter).
@@ -166,8 +171,8 @@ impl Policy {
     }
 
     /// The same, for a model that only a request names, if that changes the margin.
-    pub(crate) fn for_request(&self, families: &[ModelFamily], model: &str) -> Option<Self> {
-        let margin = self.0.margin_for(families, model)?;
+    pub(crate) fn for_request(&self, model: &str) -> Option<Self> {
+        let margin = self.0.margin_for(model)?;
         Some(self.clone().set("", |s| s.request_margin = Some(margin)))
     }
 

@@ -36,6 +36,7 @@ pub(crate) struct Settings {
     pub(super) prompts: BTreeMap<String, String>,
     pub(super) page_tokens: Option<usize>,
     pub(super) model: Option<String>,
+    pub families: Vec<ModelFamily>,
     pub(super) margin: Option<usize>,
     /// That of the request's model, where the operator has left the margin open.
     pub(super) request_margin: Option<usize>,
@@ -90,13 +91,11 @@ impl Settings {
 
     /// The margin to plan with for a request to `requested`, unless it is the present one. A model
     /// that the policy names goes first.
-    pub(super) fn margin_for(&self, families: &[ModelFamily], requested: &str) -> Option<usize> {
-        let is_settled = self.model.is_some() && families.is_empty();
-        let model = self.model.as_deref().unwrap_or(requested);
-        if is_settled || model.is_empty() || self.stated_margin().is_some() {
+    pub(super) fn margin_for(&self, requested: &str) -> Option<usize> {
+        if self.model.is_some() || requested.is_empty() || self.stated_margin().is_some() {
             return None;
         }
-        let wanted = margin(families, model);
+        let wanted = margin(&self.families, requested);
         (wanted != self.assumed_margin()).then_some(wanted)
     }
 
@@ -106,7 +105,7 @@ impl Settings {
 
     fn assumed_margin(&self) -> usize {
         self.request_margin
-            .unwrap_or_else(|| margin(&[], self.model.as_deref().unwrap_or_default()))
+            .unwrap_or_else(|| margin(&self.families, self.model.as_deref().unwrap_or_default()))
     }
 
     pub(crate) fn page_tokens(&self) -> usize {

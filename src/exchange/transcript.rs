@@ -9,7 +9,7 @@ use crate::conversation::Basis;
 use crate::delivery::{Block, Envelope, Held, Layout, Reader, Tool, user_text};
 use crate::error::{ErrorCode, Result};
 use crate::offer::Message;
-use crate::provider::{Api, Blocks, Item, Speaker};
+use crate::provider::{Api, Blocks, Hints, Item, Speaker};
 use crate::toolkit::{Draft, Toolkit};
 
 /// A request, as `toolkit` reads it.
@@ -40,6 +40,12 @@ impl Notes {
 }
 
 impl Wire {
+    pub(crate) fn new(api: Api, toolkit: &Toolkit) -> Self {
+        let families = toolkit.offer.policy.settings().families.clone();
+        let hints = Hints { families, ..Hints::default() }.into();
+        Self { api, hints, max_rounds: 16, resumes_pauses: true }
+    }
+
     /// `toolkit` within the margin of the request's model, unless it is so already or the operator
     /// has settled the margin.
     pub(crate) async fn for_model(
@@ -47,9 +53,8 @@ impl Wire {
         toolkit: &Toolkit,
         request: &Value,
     ) -> Result<Option<Toolkit>> {
-        let hints = &self.hints;
-        let model = hints.model_name(request).unwrap_or_default();
-        match toolkit.offer.policy.for_request(&hints.families, model) {
+        let model = self.hints.model_name(request).unwrap_or_default();
+        match toolkit.offer.policy.for_request(model) {
             Some(policy) => Box::pin(toolkit.replanned(policy)).await.map(Some),
             None => Ok(None),
         }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::delivery::Restored;
 use crate::error::{Error, ErrorCode, Result};
 use crate::exchange::{Cause, Exchange, Notes, Reply, RunError, Transcript, Wire, prepare};
-use crate::provider::{Api, ModelFamily, Speaker};
+use crate::provider::{Api, Speaker};
 use crate::session::Changes;
 use crate::sync::lock;
 use crate::toolkit::Toolkit;
@@ -41,7 +41,7 @@ pub struct Middleware {
 impl Middleware {
     /// Offers the toolkit's skills in requests to `api`.
     pub fn new(toolkit: Toolkit, api: Api) -> Self {
-        let wire = Wire { api, hints: Arc::default(), max_rounds: 16, resumes_pauses: true };
+        let wire = Wire::new(api, &toolkit);
         Self { wire, toolkit: Arc::new(Mutex::new(toolkit)), has_sent: Arc::default() }
     }
 
@@ -58,13 +58,6 @@ impl Middleware {
     #[must_use]
     pub fn model(mut self, name: impl Into<String>) -> Self {
         Arc::make_mut(&mut self.wire.hints).model = Some(name.into());
-        self
-    }
-
-    /// Adds a row to the table of models, ahead of ours and after any added before.
-    #[must_use]
-    pub fn model_family(mut self, family: ModelFamily) -> Self {
-        Arc::make_mut(&mut self.wire.hints).families.push(family);
         self
     }
 

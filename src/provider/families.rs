@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use self::CacheMarker::{Breakpoint, CacheControl, CachePoint};
 use super::Api;
@@ -47,7 +47,7 @@ static TABLE: LazyLock<Vec<ModelFamily>> = LazyLock::new(|| {
 
 /// A row of the table of models: what the models with these names take. A trait that it doesn't
 /// state is left to later rows.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelFamily {
     names: Vec<String>,
@@ -63,7 +63,7 @@ pub struct ModelFamily {
 }
 
 /// A way to mark the end of a prefix for the prompt cache.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CacheMarker {

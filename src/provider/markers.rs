@@ -102,5 +102,5 @@ pub(super) fn breakpoints(request: &Value, history: &str) -> usize {
     Markers::among(BREAKPOINT, items(&request[history])).count() + usize::from(implicit)
 }
 
-const CACHE_CONTROL: &str = "cache_control";
+pub(super) const CACHE_CONTROL: &str = "cache_control";
 const BREAKPOINT: &str = "prompt_cache_breakpoint";

@@ -5,11 +5,61 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::json::{items, list, list_or_string, object, remove, text};
+use super::markers::CACHE_CONTROL;
 use super::transcript::is_result;
 use super::{Api, Item, Speaker};
 use crate::error::Result;
 
+/// Where a call has its name, and the fields that its client may change: in Chat Completions, its
+/// custom tools, Converse, Gemini, and the other two.
+const CALLS: [(&str, &[&str]); 5] = [
+    ("/function/name", &["/id", "/function/arguments"]),
+    ("/custom/name", &["/custom/input"]),
+    ("/toolUse/name", &["/toolUse/input"]),
+    ("/functionCall/name", &["/functionCall/args"]),
+    ("/name", &["/arguments", "/input"]),
+];
+
 impl Api {
+    /// Puts `turn` in the place of the client's copy of it, the items `at`. What the client has
+    /// changed in its own calls stands, and so does the cache marker that it ends with.
+    pub(crate) fn restore_turn(
+        self,
+        request: &mut Value,
+        at: Range<usize>,
+        turn: Vec<Value>,
+    ) -> Result<()> {
+        let restored = at.start..at.start + turn.len();
+        let mut copy = self.replace_items(request, at, turn)?;
+        let mut parts = parts_of(&mut self.history(request)?[restored]);
+        let copied = parts_of(&mut copy);
+        if let Some(marker) = copied.last().and_then(|part| part.get(CACHE_CONTROL))
+            && let Some(Value::Object(last)) = parts.last_mut()
+        {
+            last.insert(CACHE_CONTROL.into(), marker.clone());
+        }
+        // Backwards, since the client's calls are all in the last round.
+        for part in copied.into_iter().rev() {
+            let Some((name, fields)) = CALLS.iter().find(|(name, _)| part.pointer(name).is_some())
+            else {
+                continue;
+            };
+            let Some(at) = parts.iter().rposition(|it| it.pointer(name) == part.pointer(name))
+            else {
+                continue;
+            };
+            let original = parts.remove(at);
+            for field in *fields {
+                if let (Some(old), Some(new)) = (original.pointer_mut(field), part.pointer(field))
+                    && meaning(old) != meaning(new)
+                {
+                    *old = new.clone();
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Puts `turn` in the place of the items `at`, and returns those.
     pub(crate) fn replace_items(
         self,
@@ -113,4 +163,24 @@ impl Api {
             Self::Gemini => Some("parts"),
         }
     }
+}
+
+/// The blocks and calls of `turn`, in order. On Responses a call is an item itself.
+fn parts_of(turn: &mut [Value]) -> Vec<&mut Value> {
+    let mut parts = Vec::new();
+    for item in turn {
+        match item {
+            _ if item.get("call_id").is_some() => parts.push(item),
+            Value::Object(fields) => {
+                parts.extend(fields.values_mut().filter_map(Value::as_array_mut).flatten());
+            }
+            _ => {}
+        }
+    }
+    parts
+}
+
+/// Clients parse a call's arguments, and write them again in their own way.
+fn meaning(field: &Value) -> Value {
+    serde_json::from_str(text(field)).unwrap_or_else(|_| field.clone())
 }

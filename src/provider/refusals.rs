@@ -29,7 +29,7 @@ const ADVICE: [(&[&str], &str); 7] = [
     ),
     (
         &["for many-image requests"],
-        "a skill's image may be among them; turn attachments off with `media(false)`",
+        "a skill's image may be among them; give the model `images: false` in `model_families`",
     ),
     (
         &["exceeds the available context size"],

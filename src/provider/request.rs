@@ -63,14 +63,17 @@ impl Api {
     }
 
     /// Whether the request may give the model a tool called `name`: as a function, in a group of
-    /// them, or as one of the provider's own, which have only a type.
+    /// them, or as one of the provider's own, which have only a type. A thread or a stored prompt
+    /// may have any.
     pub(crate) fn may_declare(self, request: &Value, name: &str) -> bool {
         fn has(tool: &Value, name: &str) -> bool {
             tool_name(tool) == Some(name)
                 || tool["type"].as_str().is_some_and(|kind| kind.starts_with(name))
                 || items(&tool["tools"]).iter().any(|inner| has(inner, name))
         }
-        self.dialect().declared(request).into_iter().any(|tool| has(tool, name))
+        continues_thread(request)
+            || request["prompt"].is_object()
+            || self.dialect().declared(request).into_iter().any(|tool| has(tool, name))
     }
 
     fn undeclared(self, request: &Value, tools: &[ToolSpec]) -> Result<Vec<Value>> {

@@ -37,6 +37,10 @@ impl<'a> Item<'a> {
         }
     }
 
+    pub(crate) fn to_value(self) -> Value {
+        self.0.clone()
+    }
+
     /// Its blocks of text.
     pub(crate) fn texts(self) -> impl Iterator<Item = &'a str> {
         texts(self.content())

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::Agent;
 use super::keys::Thread;
 use super::page::{Page, Patch, Rounds, Unfinished};
+use super::recall::read;
 use crate::error::Result;
 use crate::exchange::Reply;
 use crate::provider::{Api, Kept};
@@ -78,6 +79,16 @@ impl Filing {
         dropped > 0
     }
 
+    /// Where the provider keeps the conversation by name, it now awaits the results in `request`.
+    /// If that round fails, they have to go with the client's next request.
+    pub(super) async fn file_results(&self, request: &Value) {
+        let Some(key) = self.named else { return };
+        let results = self.api.items(request).into_iter().map(|item| item.to_value());
+        let results = results.enumerate().collect();
+        let page = Page { snapshot: self.page.snapshot, results, ..Page::default() };
+        self.agent.ledger.put(vec![(key, json(&page))], true).await;
+    }
+
     /// Files the turn that ended in `reply`, and that the client gets as `response`.
     pub(super) async fn file(
         mut self,
@@ -117,12 +128,16 @@ impl Filing {
                 page.patches.push(key);
                 records.push((key, patch));
             }
-            // The loose key is any look-alike's too, so it is taken only where it may be needed.
-            let is_needed = keys.is_sealed || !page.patches.is_empty();
-            let by_id = if self.keeps_response { keys.by_id } else { Vec::new() };
-            let keys = [keys.exact].into_iter().chain(is_needed.then_some(keys.loose)).chain(by_id);
+            page.owner = Some(keys.unsealed);
+            let is_alone = agent.is_alone(keys.loose, &page).await;
+            let mut own = vec![keys.exact, keys.unsealed];
+            own.dedup();
+            if self.keeps_response {
+                own.extend(keys.by_id);
+            }
             let page = json(&page);
-            records.extend(keys.map(|key| (key, page.clone())));
+            records.extend(own.into_iter().map(|key| (key, page.clone())));
+            records.push((keys.loose, if is_alone { page } else { json(&Page::default()) }));
         }
         if let Some(key) = self.named {
             records.push((key, json(&kept)));
@@ -154,6 +169,19 @@ impl Filing {
         let start = self.sent.saturating_sub(self.unfinished.map_or(0, |it| it.items)).min(end);
         let items = api.replace_items(&mut request, start..end, Vec::new())?;
         Ok(Some(Rounds { turns: first..=self.thread.turns().saturating_sub(1), items, results }))
+    }
+}
+
+impl Agent {
+    /// Whether no look-alike has been filed under the `loose` key. One caller may speak for many
+    /// people, and a turn's reasoning may quote its system prompt, so then neither gets that key.
+    async fn is_alone(&self, loose: Digest, page: &Page) -> bool {
+        // A page without patches gives nothing away, and isn't worth a read of the cache.
+        let other = match page.patches.is_empty() {
+            true => self.ledger.remembered(loose),
+            false => self.ledger.get_latest(loose).await,
+        };
+        read::<Page>(other).is_none_or(|other| other.owner == page.owner)
     }
 }
 

@@ -26,12 +26,14 @@ pub(super) struct Keys {
     /// Of the words, the details and the turn's signatures. It tells conversations apart that
     /// read alike.
     pub exact: Digest,
-    /// Of the words alone.
+    /// Of the words and the details, for a client that drops signatures. Where the turn has none,
+    /// it is the exact key.
+    pub unsealed: Digest,
+    /// Of the words alone, for a client whose details change. Look-alikes have the same.
     pub loose: Digest,
     /// Of the ids of the turn's last item, for a client that sends references in place of words.
     pub by_id: Vec<Digest>,
     pub is_referenced: bool,
-    pub is_sealed: bool,
 }
 
 /// Clients split a turn into items, or join them, so each kind of trace is hashed as one run.
@@ -39,7 +41,7 @@ pub(super) struct Keys {
 struct Turn {
     text: Sha256,
     calls: Sha256,
-    seals: Option<Sha256>,
+    seals: Sha256,
     ids: Vec<String>,
     is_referenced: bool,
 }
@@ -94,9 +96,10 @@ impl Thread {
         let before = self.words.clone().finalize();
         turn.add_words_to(&mut words);
         let words = words.finalize();
-        let seals = turn.seals.clone().unwrap_or_default().finalize();
+        let details = self.details.clone().finalize();
         Some(Keys {
-            exact: Digest::of_parts([words, self.details.clone().finalize(), seals]),
+            exact: Digest::of_parts([words, details, turn.seals.clone().finalize()]),
+            unsealed: Digest::of_parts([words, details, Sha256::new().finalize()]),
             loose: Digest::of_parts([words]),
             by_id: turn
                 .ids
@@ -104,7 +107,6 @@ impl Thread {
                 .map(|id| Digest::of_parts([&before[..], id.as_bytes()]))
                 .collect(),
             is_referenced: turn.is_referenced,
-            is_sealed: turn.seals.is_some(),
         })
     }
 
@@ -131,7 +133,7 @@ impl Turn {
         item.for_each_trace(&mut |trace| match trace {
             Trace::Text(text) => add_without_spaces(&mut self.text, text),
             Trace::Call(id) => add(&mut self.calls, id),
-            Trace::Seal(seal) => add(self.seals.get_or_insert_default(), seal),
+            Trace::Seal(seal) => add(&mut self.seals, seal),
         });
         if api == Api::OpenAiResponses {
             self.ids = item.ids().map(str::to_owned).collect();

@@ -115,7 +115,8 @@ impl Ledger {
         self.lifetime + self.lifetime / 4
     }
 
-    fn remembered(&self, key: Digest) -> Option<Record> {
+    /// Asks only this process's memory.
+    pub(super) fn remembered(&self, key: Digest) -> Option<Record> {
         let record = lock(&self.memory).touch(&key)?.clone();
         (record.expires > SystemTime::now()).then_some(record)
     }

@@ -62,6 +62,7 @@ pub const CREDENTIAL_HEADERS: &[&str] = &[
     "ocp-apim-subscription-key",
     "x-litellm-api-key",
     "x-portkey-api-key",
+    "x-portkey-virtual-key",
 ];
 
 /// A smaller body is read in less time than it takes to hand it to another thread.

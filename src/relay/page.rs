@@ -15,12 +15,21 @@ use crate::skill::Digest;
 pub(super) struct Page {
     /// The key of its [`Snapshot`](crate::Snapshot).
     pub snapshot: Option<Digest>,
+    /// Its [unsealed key](super::keys::Keys::unsealed), which tells it from a look-alike's.
+    pub owner: Option<Digest>,
     /// The keys of its patches, the earliest first.
     pub patches: Vec<Digest>,
     /// How many pieces of reasoning are left out, from the start, since a miss made them invalid.
     pub unsigned: usize,
     /// Where the provider keeps the conversation: our results that go with the client's next.
     pub results: Vec<(usize, Value)>,
+}
+
+impl Page {
+    /// The default page is no conversation's, and stands under a key that several have.
+    pub(super) fn is_contested(&self) -> bool {
+        self.owner.is_none()
+    }
 }
 
 /// What one request and its rounds had that the client doesn't.
@@ -79,7 +88,7 @@ pub(super) fn apply(
         if at.end == length {
             unfinished = Some(Unfinished { turn: *span.start(), items: count, is_patched: true });
         }
-        api.replace_items(request, at.clone(), items)?;
+        api.restore_turn(request, at.clone(), items)?;
         api.add_results(request, at.start + count, results)?;
         unpatched = *span.start();
     }

@@ -117,7 +117,9 @@ impl Agent {
                 false => vec![keys.exact, keys.loose],
             };
             for key in candidates {
-                if let Some(page) = read(self.ledger.get(key).await) {
+                if let Some(page) = read::<Page>(self.ledger.get(key).await)
+                    && !page.is_contested()
+                {
                     return Some((page, recall, back == 0 && key == keys.exact));
                 }
             }
@@ -176,6 +178,6 @@ impl Agent {
     }
 }
 
-fn read<T: DeserializeOwned>(record: Option<Record>) -> Option<T> {
+pub(super) fn read<T: DeserializeOwned>(record: Option<Record>) -> Option<T> {
     serde_json::from_slice(&record?.content).ok()
 }

@@ -12,12 +12,10 @@ use super::filing::{Filing, json};
 use super::keys::Thread;
 use super::page::apply;
 use super::recall::{Recall, Recalled};
-use crate::error::{ErrorCode, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::exchange::{Exchange, Wire, prepare};
-use crate::provider::{Action, Api, Endpoint, Hints, Merger, Speaker, Splicer, Usage};
+use crate::provider::{Action, Api, Endpoint, Merger, Speaker, Splicer, Usage};
 use crate::toolkit::Toolkit;
-
-const MAX_ROUNDS: usize = 16;
 
 /// A request on its way. Send [`body`](Self::body) where the client sent its own,
 /// [`push`](Self::push) the response's bytes, and [`end`](Self::end) says what is next.
@@ -69,6 +67,9 @@ pub struct Report {
     pub usage: Usage,
     /// The skills whose instructions or files the conversation got for the first time.
     pub skills: Vec<String>,
+    /// Whether the last response reported an error, broke off or couldn't be read.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub failed: bool,
 }
 
 impl Trip {
@@ -79,12 +80,13 @@ impl Trip {
         mut request: Value,
         request_bytes: usize,
     ) -> Result<Option<Self>> {
-        let (api, merger) = (endpoint.api, Merger::new(endpoint.api, &request));
+        let (api, is_streamed) = (endpoint.api, endpoint.is_streamed(&request));
+        let merger = Merger::new(api, &request, is_streamed);
         agent.resolve_alias(api, &thread, &mut request).await;
         let Recalled { recall, is_exact, mut page, patches, mut toolkit } =
             agent.recall(api, &thread, &request).await?;
-        let hints = Hints { model: endpoint.model.clone(), ..Hints::default() };
-        let wire = Wire { api, hints: hints.into(), max_rounds: MAX_ROUNDS, resumes_pauses: false };
+        let mut wire = Wire { resumes_pauses: false, ..Wire::new(api, &toolkit) };
+        Arc::make_mut(&mut wire.hints).model = endpoint.model.clone();
         if let Some(planned) = wire.for_model(&toolkit, &request).await? {
             toolkit = planned;
         }
@@ -92,7 +94,7 @@ impl Trip {
         if layout.prompt.is_empty() && layout.tools.is_empty() && !layout.takes_notes {
             return Ok(None);
         }
-        let output = match endpoint.is_streamed(&request) {
+        let output = match is_streamed {
             true => Output::Stream(Splicer::new(api).into()),
             false => Output::Whole(Vec::new()),
         };
@@ -119,6 +121,7 @@ impl Trip {
                 rounds: 0,
                 usage: Usage::default(),
                 skills: Vec::new(),
+                failed: false,
             },
             under_way: Some(Box::new(UnderWay { exchange, filing })),
             is_in_doubt: !is_exact,
@@ -164,17 +167,18 @@ impl Trip {
     }
 
     /// Answers the skill calls of the response whose bytes have ended. One that reports an error,
-    /// or that can't be read, goes to the client as it came. It fails when the rounds run out.
+    /// or that can't be read, goes to the client as it came, but a stream that we have changed ends
+    /// in an error event. It fails when the rounds run out.
     pub async fn end(&mut self) -> Result<Step> {
         let response = match &mut self.output {
-            _ if self.endpoint.action == Action::CountTokens => None,
+            _ if self.endpoint.action == Action::CountTokens => return Ok(self.as_it_came()),
             Output::Whole(bytes) => serde_json::from_slice(bytes).ok(),
             Output::Stream(splicer) => {
                 splicer.end_round(&self.merger, &answered_by(&self.under_way))
             }
         };
         let (Some(mut response), Some(mut under_way)) = (response, self.under_way.take()) else {
-            return Ok(self.as_it_came());
+            return Ok(self.break_off());
         };
         if self.is_streamed() {
             under_way.filing.add_streamed(&response);
@@ -183,6 +187,10 @@ impl Trip {
         let rounds = under_way.exchange.rounds();
         self.report.rounds = rounds.len();
         self.report.usage = rounds.iter().map(|round| round.usage).sum();
+        let code = outcome.as_ref().err().map(Error::code);
+        if matches!(outcome, Ok(None)) || code == Some(ErrorCode::RoundsExceeded) {
+            under_way.filing.file_results(&under_way.exchange.body()).await;
+        }
         let reply = match outcome {
             Ok(Some(reply)) => reply,
             Ok(None) => {
@@ -194,12 +202,11 @@ impl Trip {
                 self.under_way = Some(under_way);
                 return Ok(Step::Again);
             }
-            Err(error) if error.code() == ErrorCode::ResponseInvalid => {
-                return Ok(self.as_it_came());
-            }
+            Err(error) if error.code() == ErrorCode::ResponseInvalid => return Ok(self.break_off()),
             Err(error) if error.code() == ErrorCode::RoundsExceeded => {
+                let rounds = self.report.rounds;
                 let message =
-                    format!("the model was still calling skill tools after {MAX_ROUNDS} rounds");
+                    format!("the model was still calling skill tools after {rounds} rounds");
                 return Err(error.code().error(message));
             }
             Err(error) => return Err(error),
@@ -264,6 +271,14 @@ impl Trip {
             Output::Whole(_) => Bytes::new(),
             Output::Stream(splicer) => splicer.take().into(),
         }
+    }
+
+    fn break_off(&mut self) -> Step {
+        self.report.failed = true;
+        if let Output::Stream(splicer) = &mut self.output {
+            splicer.break_off();
+        }
+        self.as_it_came()
     }
 
     fn as_it_came(&mut self) -> Step {

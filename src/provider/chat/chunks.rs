@@ -15,11 +15,12 @@ use crate::provider::stream::Assembler;
 const ABOUT_THE_DELTA: [&str; 3] = ["channel", "index", "token_id"];
 
 /// Fields that are known to come in fragments. Any other may be a label, repeated in every delta.
-const FRAGMENTED: [&str; 9] = [
+const FRAGMENTED: [&str; 10] = [
     "content",
     "arguments",
     "reasoning",
     "reasoning_content",
+    "thinking",
     "text",
     "summary",
     "refusal",

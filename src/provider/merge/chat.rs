@@ -23,6 +23,11 @@ impl Merge for Chat {
             hide_in(message, "/tool_calls", |call| hidden.has(&call["function"]["name"]));
         if has_hidden && items(&message["tool_calls"]).is_empty() {
             remove(message, "tool_calls");
+            // A last round has no calls but ours only if it was cut off, which gateways may not say.
+            let reason = &mut response["choices"][0]["finish_reason"];
+            if reason.is_null() || reason == "tool_calls" {
+                *reason = "length".into();
+            }
         }
         has_hidden
     }
@@ -87,6 +92,7 @@ impl Merge for Chat {
 
     fn conclude(&self, chunk: &mut Value, whole: &Value, _: &mut Cursor) {
         USAGE.iter().for_each(|pointer| update(chunk, pointer, &whole["usage"]));
+        update(chunk, "/choices/0/finish_reason", &whole["choices"][0]["finish_reason"]);
     }
 
     fn error(&self, error: Value, _: &mut Cursor) -> Value {

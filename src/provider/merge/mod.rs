@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use self::cursor::Cursor;
 pub(crate) use self::splicer::Splicer;
 use super::Api;
-use super::json::items;
+use super::json::{items, remove, text};
 
 /// Keeps one round's text apart from the next one's, where an API has no blocks to do so.
 const BREAK: &str = "\n\n";
@@ -89,18 +89,28 @@ pub(crate) struct Merger {
     api: Api,
     /// The client's own values of the fields that a response repeats, and that may have changed.
     asked: Map<String, Value>,
+    /// Whether the client will parse the text, and hasn't been sent that of earlier rounds.
+    drops_asides: bool,
     earlier: Option<Value>,
 }
 
 impl Merger {
     /// For the response to `request`, as the client sent it.
-    pub(crate) fn new(api: Api, request: &Value) -> Self {
-        Self { api, asked: responses::repeated_fields(request), earlier: None }
+    pub(crate) fn new(api: Api, request: &Value, is_streamed: bool) -> Self {
+        let drops_asides = !is_streamed && asks_for_json(request);
+        Self { api, asked: responses::repeated_fields(request), drops_asides, earlier: None }
     }
 
     /// Takes in a round that isn't the last.
     pub(crate) fn add(&mut self, mut response: Value, tools: IsHidden) {
         self.finish(&mut response, tools);
+        if self.drops_asides {
+            match response.pointer_mut(self.api.merge().turn()) {
+                Some(Value::Array(parts)) => parts.retain(|part| !is_text(part)),
+                Some(message) => drop(remove(message, "content")),
+                None => {}
+            }
+        }
         self.earlier = Some(response);
     }
 
@@ -131,6 +141,23 @@ impl Api {
             Self::Gemini => &gemini::Gemini,
         }
     }
+}
+
+fn asks_for_json(request: &Value) -> bool {
+    const FORMATS: [&str; 7] = [
+        "/response_format/type",
+        "/text/format/type",
+        "/output_config/format/type",
+        "/output_format/type",
+        "/outputConfig/textFormat/type",
+        "/generationConfig/responseMimeType",
+        "/generation_config/response_mime_type",
+    ];
+    FORMATS.iter().filter_map(|it| request.pointer(it)).any(|format| text(format).contains("json"))
+}
+
+fn is_text(part: &Value) -> bool {
+    part["type"] == "message" || part["text"].is_string() && part["thought"] != true
 }
 
 /// Takes the elements that `is_hidden` out of the list at `pointer`. Returns whether there were any.

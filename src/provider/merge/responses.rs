@@ -34,6 +34,12 @@ impl Merge for Responses {
                 cursor.carried.insert("id".into(), event["response"]["id"].clone());
                 Fate::edited_if(self.hide(&mut event["response"], hidden))
             }
+            "response.failed" => {
+                if let Some(id) = cursor.carried.get("id") {
+                    update(event, "/response/id", id);
+                }
+                Fate::edited_if(self.hide(&mut event["response"], hidden) || cursor.is_later_round)
+            }
             "response.output_item.added" | "response.output_item.done" => {
                 cursor.start_block(&event["output_index"], is_hidden(&event["item"], hidden));
                 cursor.place(event, "output_index")

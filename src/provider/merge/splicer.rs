@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Cursor, Fate, Hidden, IsHidden, Merger};
 use crate::provider::Api;
-use crate::provider::json::{excerpt, text};
+use crate::provider::json::{excerpt, is_json, text};
 use crate::provider::stream::{Decoder, Encoding, Frame};
 
 pub(crate) struct Splicer {
@@ -17,6 +17,8 @@ pub(crate) struct Splicer {
     /// The bytes after the last whole event, and how many of this round's came before them.
     unread: Vec<u8>,
     read: usize,
+    /// Whether the client has been given the provider's own error.
+    has_failed: bool,
     output: Output,
 }
 
@@ -27,6 +29,8 @@ struct Output {
     /// With the bytes that each came in.
     held: Vec<(Frame, Vec<u8>)>,
     ready: Vec<u8>,
+    /// Whether the client's stream is another than the provider's.
+    is_changed: bool,
     /// Whether the last bytes to arrive were passed on, and ended with a carriage return.
     ends_in_return: bool,
 }
@@ -34,7 +38,14 @@ struct Output {
 impl Splicer {
     pub(crate) fn new(api: Api) -> Self {
         let decoder = Some(Decoder::new(api));
-        Self { api, decoder, unread: Vec::new(), read: 0, output: Output::default() }
+        Self {
+            api,
+            decoder,
+            unread: Vec::new(),
+            read: 0,
+            has_failed: false,
+            output: Output::default(),
+        }
     }
 
     /// The bytes that are ready for the client.
@@ -44,7 +55,9 @@ impl Splicer {
 
     pub(crate) fn push(&mut self, bytes: &[u8], merger: &Merger, tools: IsHidden) {
         let Self { decoder, unread, read, output, .. } = self;
-        if let (0, [], [first, ..]) = (*read, &unread[..], bytes) {
+        if let (0, [], [first, ..]) = (*read, &unread[..], bytes)
+            && !output.cursor.is_later_round
+        {
             output.encoding = Encoding::of(merger.api, *first);
         }
         unread.extend_from_slice(bytes);
@@ -56,12 +69,17 @@ impl Splicer {
         }
         output.ends_in_return &= bytes.is_empty();
         let before = *read;
-        let outcome = reader.push(bytes, |frame, _| {
+        let mut pass = |frame: Frame| {
             let raw = &unread[mem::replace(read, frame.end) - before..frame.end - before];
             output.pass(frame, raw, merger, tools);
-        });
+        };
+        let outcome = reader.push(bytes, |frame, _| pass(frame));
+        if let Some(failure) = reader.failure.take() {
+            pass(failure);
+        }
         unread.drain(..*read - before);
         if outcome.is_err() {
+            self.has_failed = true;
             self.give_up();
         }
     }
@@ -82,6 +100,7 @@ impl Splicer {
             }
         }
         self.output.cursor.next_round();
+        self.output.is_changed = true;
         *self = Self { output: mem::take(&mut self.output), ..Self::new(self.api) };
     }
 
@@ -90,6 +109,19 @@ impl Splicer {
         for (mut frame, _) in mem::take(&mut self.output.held) {
             self.api.merge().conclude(&mut frame.data, whole, &mut self.output.cursor);
             self.output.write(&frame);
+        }
+    }
+
+    /// Ends a round that gave no response. With calls hidden or rounds before it, the client
+    /// couldn't tell that from an answer, so it gets an error.
+    pub(crate) fn break_off(&mut self) {
+        if self.has_failed || !self.output.is_changed {
+            return;
+        }
+        self.output.held.clear();
+        match mem::take(&mut self.unread) {
+            error if is_json(&String::from_utf8_lossy(&error)) => self.fail(&error),
+            _ => self.fail(b"the model's stream broke off, or couldn't be read"),
         }
     }
 
@@ -140,7 +172,9 @@ impl Output {
     fn pass(&mut self, mut frame: Frame, raw: &[u8], merger: &Merger, tools: IsHidden) {
         let hidden = Hidden { tools, asked: &merger.asked };
         self.ends_in_return = false;
-        match merger.api.merge().pass(&mut frame.data, &mut self.cursor, &hidden) {
+        let fate = merger.api.merge().pass(&mut frame.data, &mut self.cursor, &hidden);
+        self.is_changed |= matches!(fate, Fate::Dropped | Fate::Edited);
+        match fate {
             Fate::Dropped => {}
             Fate::Kept if self.held.is_empty() => {
                 self.ready.extend_from_slice(raw);

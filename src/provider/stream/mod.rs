@@ -68,6 +68,8 @@ pub(crate) struct Decoder {
     /// The first bytes, to show if they turn out to be no stream at all.
     head: Vec<u8>,
     has_events: bool,
+    /// The event in which the provider reported an error.
+    pub failure: Option<Frame>,
 }
 
 enum Framing {
@@ -78,7 +80,7 @@ enum Framing {
 impl Decoder {
     pub(crate) fn new(api: Api) -> Self {
         let assembler = api.dialect().assembler();
-        Self { api, framing: None, assembler, head: Vec::new(), has_events: false }
+        Self { api, framing: None, assembler, head: Vec::new(), has_events: false, failure: None }
     }
 
     /// Hands each event that `bytes` completes to `emit`, with the text that it adds.
@@ -91,9 +93,13 @@ impl Decoder {
         });
         let accept = |frame: Frame| {
             self.has_events = true;
-            check_error(&frame.data)?;
-            let text = self.assembler.push(&frame.data)?;
-            emit(frame, text);
+            match check_error(&frame.data).and_then(|()| self.assembler.push(&frame.data)) {
+                Ok(text) => emit(frame, text),
+                Err(error) => {
+                    self.failure = Some(frame);
+                    return Err(error);
+                }
+            }
             Ok(())
         };
         match framing {

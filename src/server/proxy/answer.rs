@@ -22,6 +22,7 @@ use super::log::{HUNG_UP, Line};
 use super::upstream::{self, Upstream, unreachable};
 use crate::error::{ErrorCode, Result};
 use crate::net::client::{chunks, read};
+use crate::provider::explain;
 use crate::relay::{CREDENTIAL_HEADERS, Relay, Step, Trip};
 
 /// Twice what Anthropic takes, and more than OpenAI or Gemini do.
@@ -33,6 +34,7 @@ const KEEP_ALIVE: Duration = Duration::from_secs(2);
 
 const LEDGER: &str = "x-skillbelt-ledger";
 const SKIPPED: &str = "x-skillbelt-skipped";
+const ADVICE: &str = "x-skillbelt-advice";
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
 
 /// A trip, and how to send its bodies.
@@ -78,12 +80,7 @@ pub(super) async fn answer(
         Err(error) if error.code() == ErrorCode::RequestInvalid => {
             line.served.problem = Some(error.to_string());
             let mut response = pass_on(&mut line, upstream.send(method, url, headers, body).await);
-            let reason = HeaderValue::try_from(
-                error.to_string().replace(|c: char| !c.is_ascii_graphic(), " "),
-            );
-            response
-                .headers_mut()
-                .extend(reason.ok().map(|it| (http::HeaderName::from_static(SKIPPED), it)));
+            response.headers_mut().insert(SKIPPED, header_value(&error.to_string()));
             response
         }
         Err(error) => {
@@ -110,6 +107,11 @@ fn pass_on(line: &mut Line, sent: Result<reqwest::Response, Refused>) -> Respons
         }
         Err(refused) => refusal(line, refused),
     }
+}
+
+fn header_value(text: &str) -> HeaderValue {
+    let plain = text.replace(|c: char| !c.is_ascii_graphic(), " ");
+    HeaderValue::try_from(plain).unwrap_or(HeaderValue::from_static(""))
 }
 
 async fn whole(body: Body) -> Result<Bytes, Refused> {
@@ -147,6 +149,9 @@ impl Driver {
         loop {
             let mut response = match self.send().await {
                 Ok(response) if response.status().is_success() => response,
+                Ok(response) if response.status() == StatusCode::BAD_REQUEST => {
+                    return self.explained(response).await;
+                }
                 failed => return pass_on(&mut self.line, failed),
             };
             let (status, mut headers) = (response.status(), std::mem::take(response.headers_mut()));
@@ -164,6 +169,21 @@ impl Driver {
                 Err(refused) => return refusal(&mut self.line, refused),
             }
         }
+    }
+
+    /// The upstream's refusal, with what to do if skills may have caused it.
+    async fn explained(&mut self, mut response: reqwest::Response) -> Response {
+        let (status, mut headers) = (response.status(), std::mem::take(response.headers_mut()));
+        let body = match read(response, MAX_RESPONSE_BYTES).await {
+            Ok(body) => body,
+            Err(error) => return refusal(&mut self.line, unreachable(error)),
+        };
+        if let Some(advice) = explain(&String::from_utf8_lossy(&body)) {
+            headers.insert(ADVICE, header_value(advice));
+            self.line.served.problem = Some(advice.into());
+        }
+        self.line.served.status = status.as_u16();
+        (status, headers, Body::from(body)).into_response()
     }
 
     async fn send(&mut self) -> Result<reqwest::Response, Refused> {
@@ -190,7 +210,11 @@ impl Driver {
 
     async fn end(&mut self) -> Result<Step, Refused> {
         let step = self.line.timed(self.trip.end()).await;
-        step.map_err(|error| (StatusCode::BAD_GATEWAY, error.to_string()))
+        step.map_err(|error| match error.code() {
+            // The SDKs would retry any 5xx, and pay for all the rounds again.
+            ErrorCode::RoundsExceeded => (StatusCode::UNPROCESSABLE_ENTITY, error.to_string()),
+            _ => (StatusCode::BAD_GATEWAY, error.to_string()),
+        })
     }
 
     /// Each piece of the client's stream, with the filler that may follow it.

@@ -148,10 +148,12 @@ async fn claude_through_a_gateway_gets_its_own_marker_among_the_hosts() {
 
 #[tokio::test]
 async fn the_hosts_rows_go_before_ours() {
-    let mut case = Case::new(Api::OpenAiChat).await;
+    let case = Case::new(Api::OpenAiChat).await;
     let house = ModelFamily::new(["house-2+"]).cache_markers([CacheMarker::CacheControl]);
     let gpt = ModelFamily::new(["gpt-6-mini"]).cache_markers([]);
-    case.agent = case.agent.model_family(house).model_family(gpt);
+    let policy = skillbelt::Policy::new().model_family(house).model_family(gpt);
+    let toolkit = case.tree.toolkit(policy).await.unwrap();
+    let case = case.with(toolkit);
     for (model, expected) in
         [("House-2.1", true), ("house-1.9", false), ("gpt-6-mini", false), ("gpt-6", true)]
     {

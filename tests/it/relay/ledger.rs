@@ -224,3 +224,76 @@ async fn a_cache_that_was_emptied_gets_all_that_a_new_conversation_needs() {
     caller.relay = start().0;
     assert_eq!(caller.sent(&caller.follow(&answer, "Thanks.")).await.1, Recall::Hit);
 }
+
+#[tokio::test]
+async fn a_look_alike_whose_details_change_never_gets_the_others_rounds() {
+    let tree = skills();
+    for has_rounds_first in [true, false] {
+        for caller in callers(&tree, Policy::new()) {
+            let mut plain = None;
+            for has_rounds in [has_rounds_first, !has_rounds_first] {
+                if has_rounds {
+                    caller.ask(&caller.model(loading("refunds")), caller.request("clock")).await;
+                } else {
+                    let model = caller.model([Turn::text("Yes.")]);
+                    plain = Some(caller.ask(&model, caller.request("weather")).await);
+                }
+            }
+            let next = caller.follow(&plain.unwrap(), "Thanks.").to_string();
+            let changed = serde_json::from_str(&next.replace("weather", "radar")).unwrap();
+            let (sent, recall) = caller.sent(&changed).await;
+            assert_eq!((sent.contains(REFUNDS), recall), (false, Recall::Miss));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_clients_edit_of_its_own_call_stands_beside_the_rounds() {
+    let tree = skills();
+    for caller in callers(&tree, Policy::new()) {
+        let model = caller.model([load("refunds"), weather(load("tone"))]);
+        let answer = caller.ask(&model, caller.request("weather")).await;
+        let next = caller.follow(&answer, "Sunny.").to_string().replace("Oslo", "Rome");
+        let (sent, recall) = caller.sent(&serde_json::from_str(&next).unwrap()).await;
+        let has = [REFUNDS, "Rome", "Oslo"].map(|text| sent.contains(text));
+        assert_eq!((has, recall), ([true, true, false], Recall::Hit));
+    }
+}
+
+#[tokio::test]
+async fn a_clients_cache_marker_on_a_restored_turn_stays() {
+    let tree = skills();
+    let caller = callers(&tree, Policy::new()).find(|it| it.api == Api::Anthropic).unwrap();
+    let answer = caller.ask(&caller.model(loading("refunds")), caller.request("weather")).await;
+    let (mut next, marker) = (caller.follow(&answer, "Thanks."), json!({"type": "ephemeral"}));
+    let blocks = next["messages"][1]["content"].as_array_mut().unwrap();
+    blocks.last_mut().unwrap()["cache_control"] = marker.clone();
+    let sent = body(&mut caller.open(&next).await);
+    let last = sent["messages"][3]["content"].as_array().unwrap().last().unwrap();
+    assert_eq!((&last["text"], &last["cache_control"]), (&json!("Yes."), &marker));
+}
+
+#[tokio::test]
+async fn a_clients_call_without_an_id_goes_back_as_the_client_answers_it() {
+    let tree = skills();
+    let caller = callers(&tree, Policy::new()).find(|it| it.api == Api::OpenAiChat).unwrap();
+    let call =
+        |name| json!({"id": "", "function": {"name": name, "arguments": r#"{"name":"tone"}"#}});
+    let message = json!({"role": "assistant", "tool_calls": [call(LOAD), call("weather")]});
+    let response = json!({"choices": [{"message": message, "finish_reason": "tool_calls"}]});
+    let mut request = caller.request("weather");
+    let mut trip = caller.open(&request).await;
+    trip.push(response.to_string().as_bytes());
+    let Step::Done(got) = trip.end().await.unwrap() else { panic!("the client's call was kept") };
+    let got: Value = serde_json::from_slice(&got).unwrap();
+    let result = json!({"role": "tool", "tool_call_id": "", "content": "Sunny."});
+    request["messages"]
+        .as_array_mut()
+        .unwrap()
+        .extend([got["choices"][0]["message"].clone(), result]);
+
+    let sent = body(&mut caller.open(&request).await);
+    let [.., turn, ours, theirs] = &sent["messages"].as_array().unwrap()[..] else { panic!() };
+    let ids = [0, 1].map(|at| &turn["tool_calls"][at]["id"]);
+    assert_eq!(ids, [&ours["tool_call_id"], &theirs["tool_call_id"]]);
+}

@@ -66,12 +66,7 @@ async fn a_stream_begins_once_and_has_no_gap_in_its_indexes_or_numbers() {
 async fn text_is_passed_on_before_its_round_ends_and_a_later_refusal_is_an_error_event() {
     let tree = skills();
     for caller in callers(&tree, Policy::new()).filter(|caller| caller.streamed) {
-        let mut request = caller.request("weather");
-        if !matches!(caller.api, Api::Gemini | Api::BedrockConverse) {
-            request["stream"] = true.into();
-        }
-        let (mut trip, mut got) = (caller.open(&request).await, Vec::new());
-        assert_eq!(round(&mut trip, &caller.model(mixed()), &mut got).await, Step::Again);
+        let (request, mut trip, mut got) = in_second_round(&caller).await;
         assert!(String::from_utf8_lossy(&got).contains("Let me look."));
 
         got.extend(
@@ -144,4 +139,86 @@ async fn a_paused_turn_is_the_clients_to_go_on_with_and_keeps_its_rounds() {
     let (sent, recall) = caller.sent(&request).await;
     assert_eq!(recall, Recall::Hit);
     assert_eq!([REFUNDS, "Searching.", "Yes."].map(|part| sent.matches(part).count()), [1; 3]);
+}
+
+/// A stream whose first round has loaded a skill, and what its client has got.
+async fn in_second_round(caller: &Caller) -> (Value, Trip, Vec<u8>) {
+    let mut request = caller.request("weather");
+    if !matches!(caller.api, Api::Gemini | Api::BedrockConverse) {
+        request["stream"] = true.into();
+    }
+    let (mut trip, mut got) = (caller.open(&request).await, Vec::new());
+    assert_eq!(round(&mut trip, &caller.model(mixed()), &mut got).await, Step::Again);
+    (request, trip, got)
+}
+
+#[tokio::test]
+async fn a_later_round_that_is_no_stream_or_is_empty_ends_in_an_error_event() {
+    let tree = skills();
+    let refusal = r#"{"error": {"message": "Slow down"}}"#;
+    for (response, expected) in [(refusal, "Slow down"), ("", "broke off")] {
+        for caller in callers(&tree, Policy::new()).filter(|caller| caller.streamed) {
+            let (request, mut trip, mut got) = in_second_round(&caller).await;
+            got.extend(trip.push(response.as_bytes()));
+            let Step::Done(last) = trip.end().await.unwrap() else { panic!("it went on") };
+            got.extend(last);
+            let sdk =
+                Middleware::new(Tree::new().toolkit(Policy::new()).await.unwrap(), caller.api);
+            let error = sdk.streamed_exchange(request).await.unwrap().push(&got).unwrap_err();
+            assert!(trip.report().failed && error.to_string().contains(expected), "{error}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_later_round_that_fails_is_numbered_and_hides_our_tools() {
+    let tree = skills();
+    let mut callers = callers(&tree, Policy::new());
+    let caller = callers.find(|it| it.streamed && it.api == Api::OpenAiResponses).unwrap();
+    let (_, mut trip, got) = in_second_round(&caller).await;
+    let failed = json!({"id": "other", "tools": [{"name": LOAD}], "error": {"message": "No."}});
+    let event = json!({"type": "response.failed", "sequence_number": 0, "response": failed});
+    let last =
+        String::from_utf8(trip.push(format!("data: {event}\n\n").as_bytes()).into()).unwrap();
+    let number = String::from_utf8_lossy(&got).matches("sequence_number").count();
+    assert!(last.contains(&format!(r#""sequence_number":{number}"#)), "{last}");
+    assert!(last.contains("No.") && !last.contains(LOAD) && !last.contains("other"), "{last}");
+}
+
+#[tokio::test]
+async fn a_cut_off_call_of_ours_never_leaves_a_turn_that_claims_to_have_calls() {
+    let tree = skills();
+    let caller = callers(&tree, Policy::new()).find(|it| it.api == Api::OpenAiChat).unwrap();
+    let call = json!({"id": "1", "function": {"name": LOAD, "arguments": "{"}});
+    let choice = json!({
+        "message": {"role": "assistant", "tool_calls": [call]},
+        "finish_reason": "tool_calls",
+        "native_finish_reason": "length",
+    });
+    let mut trip = caller.open(&caller.request("weather")).await;
+    trip.push(json!({"choices": [choice]}).to_string().as_bytes());
+    let Step::Done(got) = trip.end().await.unwrap() else { panic!("the call was run") };
+    let got: Value = serde_json::from_slice(&got).unwrap();
+    assert_eq!(got["choices"][0]["finish_reason"], "length");
+}
+
+#[tokio::test]
+async fn a_request_for_json_gets_only_the_last_rounds_text() {
+    let tree = skills();
+    for caller in callers(&tree, Policy::new()).filter(|caller| !caller.streamed) {
+        let schema = json!({"type": "json_schema"});
+        let format = match caller.api {
+            Api::OpenAiChat => json!({"response_format": schema}),
+            Api::OpenAiResponses => json!({"text": {"format": schema}}),
+            Api::Anthropic => json!({"output_config": {"format": schema}}),
+            Api::Gemini => json!({"generationConfig": {"responseMimeType": "application/json"}}),
+            _ => json!({"outputConfig": {"textFormat": schema}}),
+        };
+        let aside = Turn::text("Let me look.").and_call(LOAD, json!({"name": "refunds"}));
+        let model = caller.model([aside, Turn::text("{}"), Turn::text("[]")]);
+        let answer = caller.ask(&model, merged(caller.request("weather"), format)).await;
+        assert_eq!(answer.reply.text(), "{}");
+        let next = caller.ask(&model, caller.follow(&answer, "Again.")).await;
+        assert_eq!(next.report.ledger, Recall::Hit);
+    }
 }

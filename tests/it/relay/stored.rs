@@ -72,3 +72,27 @@ async fn a_turn_that_comes_back_as_references_gets_its_rounds() {
         assert_eq!(caller.ask(&model, request).await.report.ledger, Recall::Hit);
     }
 }
+
+#[tokio::test]
+async fn a_named_conversation_outlasts_a_round_that_failed() {
+    let tree = skills();
+    let caller = callers(&tree, Policy::new()).find(|it| it.api == Api::OpenAiResponses).unwrap();
+    let model = caller.model([load("refunds"), Turn::text("Yes.")]);
+    let request = merged(caller.request("weather"), json!({"conversation": "c"}));
+    assert_eq!(round(&mut caller.open(&request).await, &model, &mut Vec::new()).await, Step::Again);
+    assert_eq!(caller.ask(&model, request).await.reply.text(), "Yes.");
+    assert_eq!(model.requests()[1]["input"][0]["type"], "function_call_output");
+}
+
+#[tokio::test]
+async fn in_a_thread_a_clients_tool_with_a_skills_name_stays_the_clients() {
+    let tree = skills();
+    for caller in callers(&tree, Policy::new()).filter(|it| it.api == Api::Anthropic) {
+        let model = caller.model([Turn::text("Hello."), Turn::call("refunds", json!({}))]);
+        let first = merged(caller.request("refunds"), json!({"thread": {"type": "create"}}));
+        let id = caller.ask(&model, first).await.reply.response()["id"].clone();
+        let thread = json!({"type": "continue", "previous_message_id": id});
+        let next = json!({"thread": thread, "messages": [{"role": "user", "content": "Do it."}]});
+        assert_eq!(caller.ask(&model, next).await.reply.calls().len(), 1);
+    }
+}

@@ -78,9 +78,9 @@ async fn the_hosts_row_sets_the_margin_wherever_the_model_is_named() {
         [(Policy::new(), json!({"model": "house"})), (Policy::new().model("house"), json!({}))]
     {
         let case = Case::new(Api::OpenAiChat).await;
+        let policy = policy.model_family(ModelFamily::new(["house"]).margin(100));
         let toolkit = case.tree.toolkit(policy.budget(1000)).await.unwrap();
-        let mut case = case.with(toolkit);
-        case.agent = case.agent.model_family(ModelFamily::new(["house"]).margin(100));
+        let case = case.with(toolkit);
         case.sent(merged(case.request(), fields)).await.unwrap();
         assert_eq!(case.agent.toolkit().plan().await.unwrap().limit, Some(500));
     }
