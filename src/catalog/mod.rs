@@ -95,6 +95,11 @@ impl Catalog {
         self.gaps.failed.get(&SkillName::normalise(name)?)?.1.why.file.as_deref()
     }
 
+    /// The skills that are there, but can't be loaded.
+    pub(crate) fn failed(&self) -> impl Iterator<Item = &Failed> {
+        self.gaps.failed.values().map(|(_, failed)| failed)
+    }
+
     /// Why skills were skipped or shadowed, and where they depart from the specification.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings

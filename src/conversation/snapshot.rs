@@ -4,6 +4,7 @@
 //! release of this crate, or an edited config, mustn't change its prefix. Only bodies are left out,
 //! since their digests bring them back. Nothing in it depends on the size of the catalog.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::de::Error as _;
@@ -127,8 +128,13 @@ impl Snapshot {
                     format!("the snapshot has format {later}; this release reads up to {FORMAT}");
                 return Err(ErrorCode::UnsupportedSchema.error(message));
             }
-            None => return Err(damaged("it has no `skillbelt_snapshot`")),
+            None => return Err(damaged("it has no whole number under `skillbelt_snapshot`")),
         };
+        // As when a merge keeps both sides.
+        let (mut pins, mut ids) = (stored.lock.iter().flat_map(|it| &it.skills), HashSet::new());
+        if let Some(again) = pins.find(|pin| !ids.insert(pin.id())) {
+            return Err(damaged(format_args!("it pins `{}` twice", again.id())));
+        }
         Ok(Self::new(stored))
     }
 }

@@ -100,7 +100,7 @@ impl Renderer {
         exported: Option<&Path>,
     ) -> String {
         let mut sections = vec![self.escape(body)];
-        let mut paths: Vec<_> = bundle.resources().map(|resource| resource.path).collect();
+        let mut paths: Vec<_> = bundle.listed_paths().collect();
         if !paths.is_empty() {
             let total = paths.len();
             paths.sort_by_cached_key(|path| path.matches('/').count());

@@ -72,6 +72,12 @@ impl Suite {
                 Err(error) => suite.problems.push(error.into()),
             }
         }
+        // An agent that names a skill which failed has failed too.
+        if offer.selection.is_open_ended() {
+            let mut failed: Vec<_> = offer.session.catalog().failed().collect();
+            failed.sort_by_key(|failed| &failed.name);
+            suite.problems.extend(failed.into_iter().map(|failed| failed.why.clone()));
+        }
         Ok(suite)
     }
 

@@ -57,7 +57,7 @@ impl Suite {
         let toolkit = self.toolkit.fork();
         let (offer, selection) = (&toolkit.offer, &toolkit.offer.selection);
         let (mut observed, mut delivery, mut warning) = (Observed::default(), None, None);
-        let mut previous = None;
+        let (mut previous, mut loaded) = (None, Vec::<Arc<str>>::new());
         for text in &case.turns {
             observed.earlier = toolkit.in_hand();
             let note = toolkit.note(text).await?;
@@ -66,7 +66,10 @@ impl Suite {
                 observed.tokens += blocking(move || Ok(meter.count(&note))).await?;
             }
             let held = toolkit.conversation().held(&toolkit.opening);
-            delivery = self.member(case).map(|id| Delivery::of(&selection[id], &held));
+            // Once the model has loaded it, it would pass for an eager one.
+            if !case.skill.as_deref().is_some_and(|it| loaded.iter().any(|name| **name == *it)) {
+                delivery = self.member(case).map(|id| Delivery::of(&selection[id], &held));
+            }
 
             let matches =
                 offer.matches(Message { text, previous: previous.replace(text.as_str()) });
@@ -84,6 +87,7 @@ impl Suite {
                 // A skill that the model hasn't heard of takes a search first.
                 observed.rounds += if held.mentions(&named.name) { 1 } else { 2 };
                 observed.tokens += tokens;
+                loaded.push(named.name.clone());
                 toolkit.conversation().load(named);
             }
             observed.triggered = toolkit.in_hand();

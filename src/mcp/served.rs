@@ -202,7 +202,7 @@ impl Served {
 }
 
 fn has_files(named: &Named) -> bool {
-    named.skill.resources().next().is_some()
+    named.skill.bundle().lists_files()
 }
 
 /// Models write `2`, `2.0` or `"2"`, and 0 for the first.

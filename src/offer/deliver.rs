@@ -100,7 +100,7 @@ impl Offer {
         let Named { name, skill } = &admitted.named;
         Body {
             block: Block::new(Kind::Body, name.clone(), self.frame(admitted)),
-            has_files: skill.resources().next().is_some(),
+            has_files: skill.bundle().lists_files(),
         }
     }
 

@@ -50,8 +50,10 @@ impl Audit {
             if is_executable(path, file) {
                 audit.executables.push(path.to_string());
             }
+            let any_text = file.shown().map_or(String::from_utf8_lossy(&file.bytes), Into::into);
+            // JSON may escape its slashes.
+            hosts.extend(hosts_in(&any_text.replace("\\/", "/")));
             let Some(text) = file.text() else { continue };
-            hosts.extend(hosts_in(file.shown().unwrap_or(text)));
             let mut found = if path.is_markdown() { comments(text) } else { Vec::new() };
             found.extend(unseen(text));
             found.sort();
@@ -95,19 +97,16 @@ type Found = (usize, bool, String);
 
 /// HTML comments, elements that are styled away, and link definitions that serve as comments.
 fn comments(text: &str) -> Vec<Found> {
-    let parser = Parser::new(text);
-    let definitions = parser.reference_definitions().iter().map(|(_, it)| it);
-    let unused = definitions.filter(|it| matches!(&*it.dest, "" | "#") && it.title.is_some());
-    let mut found: Vec<_> =
-        unused.map(|it| (it.span.start, true, text[it.span.clone()].to_owned())).collect();
-
-    let mut done = 0;
-    for (event, span) in parser.into_offset_iter() {
+    let (mut found, mut done) = (definitions(text), 0);
+    for (event, span) in Parser::new(text).into_offset_iter() {
         if !matches!(event, Event::Html(_) | Event::InlineHtml(_)) || span.end <= done {
             continue;
         }
         done = done.max(span.start);
-        if hides(&text[done..span.end]) {
+        // A block's tag may go on in its next line.
+        let next_line = text[span.end..].split_inclusive(['>', '<']).next().unwrap_or_default();
+        let is_open = text[done..span.end].rfind('<') > text[done..span.end].rfind('>');
+        if hides(&text[done..span.end + if is_open { next_line.len() } else { 0 }]) {
             let end = text[done..].find("</").map_or(text.len(), |at| done + at).max(span.end);
             found.push((done, true, text[done..end].trim().to_owned()));
             done = end;
@@ -121,12 +120,39 @@ fn comments(text: &str) -> Vec<Found> {
     found
 }
 
+/// Link definitions such as `[//]: # (text)`. The parser keeps only one of each label, so they are
+/// looked for between the things that it shows.
+fn definitions(text: &str) -> Vec<Found> {
+    let is_shown = |event: &Event| !matches!(event, Event::Start(_) | Event::End(_));
+    let shown = Parser::new(text).into_offset_iter().filter(|(event, _)| is_shown(event));
+    let (mut found, mut from) = (Vec::new(), 0);
+    for span in shown.map(|(_, span)| span).chain(std::iter::once(text.len()..text.len())) {
+        for definition in text.get(from..span.start).unwrap_or_default().split_inclusive("\n[") {
+            let at = definition.as_ptr().addr() - text.as_ptr().addr();
+            let target = definition.split_once("]:").map_or("", |(_, target)| target.trim_start());
+            let title = target.strip_prefix("# ").or_else(|| target.strip_prefix("<>"));
+            if let Some(end) = title.and_then(|_| definition.rfind([')', '"', '\''])) {
+                let start =
+                    text[..at + definition.find("]:").unwrap_or(0)].rfind('[').unwrap_or(at);
+                found.push((start, true, text[start..=at + end].to_owned()));
+            }
+        }
+        from = from.max(span.end);
+    }
+    found
+}
+
 /// Whether `html` opens an element that a browser doesn't show.
 fn hides(html: &str) -> bool {
-    let html = html.to_ascii_lowercase();
+    const STYLES: [&str; 5] =
+        ["display:none", "visibility:hidden", "font-size:0;", "font-size:0px", "opacity:0;"];
+    let html = html.to_ascii_lowercase().replace('\'', "\"");
     let tags = html.split('<').skip(1).filter_map(|rest| rest.split('>').next());
     tags.filter(|tag| !tag.starts_with('!')).any(|tag| {
-        tag.split(' ').any(|word| word == "hidden") || tag.replace(' ', "").contains("display:none")
+        let mut names = tag.split('"').step_by(2).flat_map(str::split_whitespace);
+        let styles = tag.replace(char::is_whitespace, "").replace('"', ";");
+        names.any(|name| name.split('=').next() == Some("hidden"))
+            || STYLES.iter().any(|style| styles.contains(style))
     })
 }
 

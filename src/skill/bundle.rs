@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::{Digest, File, Files, Limits, MANIFEST, Manifest, Resource, ResourcePath};
-use super::{archive, standing, template, visible};
+use super::{archive, cases, standing, template, visible};
 use crate::error::{Diagnostic, ErrorCode, Result};
 use crate::sync::Memo;
 use crate::{suggest, tokens};
@@ -51,6 +51,15 @@ impl Bundle {
         self.files.iter().filter(|(path, _)| path.as_str() != MANIFEST).map(|(path, file)| {
             Resource { path: path.as_str(), size: file.bytes.len(), media_type: path.media_type() }
         })
+    }
+
+    /// The paths that a model is told of. Case files cost tokens, and are the answers to its tests.
+    pub(crate) fn listed_paths(&self) -> impl Iterator<Item = &str> {
+        self.resources().map(|resource| resource.path).filter(|path| !cases::is_case_file(path))
+    }
+
+    pub(crate) fn lists_files(&self) -> bool {
+        self.listed_paths().next().is_some()
     }
 
     /// Why its instructions aren't worth a load, if they aren't.
@@ -114,7 +123,10 @@ pub(crate) fn review(files: &Files) -> Vec<Diagnostic> {
     let manifest = files.get(&ResourcePath::manifest()).and_then(File::text).unwrap_or_default();
     let resources = files.iter().filter(|(path, _)| path.as_str() != MANIFEST);
     let conventions = template::ignored(manifest).map(|warning| warning.in_file(MANIFEST));
-    conventions.chain(resources.filter_map(|(path, file)| file.finding(path))).collect()
+    let faults = resources.filter_map(|(path, file)| {
+        file.finding(path).or_else(|| cases::finding(path.as_str(), &file.bytes))
+    });
+    conventions.chain(faults).collect()
 }
 
 impl Manifest {

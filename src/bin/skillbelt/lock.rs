@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use similar::TextDiff;
-use skillbelt::{Diagnostic, Drift, DriftKind, Error, ErrorCode, Result, Skill, Snapshot, Toolkit};
+use skillbelt::{
+    Audit, Diagnostic, Drift, DriftKind, Error, ErrorCode, Result, Skill, Snapshot, Toolkit,
+};
 
 use crate::output::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, count, paint, safe};
 use crate::{Context, progress};
@@ -80,14 +82,23 @@ fn earlier(context: &Context, is_needed: bool) -> Result<Option<(String, Snapsho
     match context.read_lock() {
         Ok(earlier) => Ok(Some(earlier)),
         Err(error) if is_needed || error.code() != ErrorCode::ConfigurationInvalid => Err(error),
-        Err(error) => {
-            if context.lock_file().exists() {
-                let message = format!("{error}; it is written afresh");
-                output::warn(&Diagnostic::warning("lock_replaced", message));
-            }
+        Err(_) if !context.lock_file().exists() => Ok(None),
+        Err(error) if was_a_lock(&context.lock_file()) => {
+            let message = format!("{error}; it is written afresh");
+            output::warn(&Diagnostic::warning("lock_replaced", message));
             Ok(None)
         }
+        Err(error) => {
+            let message = format!("{error}; name another file, or delete this one");
+            Err(Error::new(error.code(), message))
+        }
     }
+}
+
+fn was_a_lock(file: &Path) -> bool {
+    let Ok(bytes) = std::fs::read(file) else { return false };
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    text.trim().is_empty() || text.contains("skillbelt_snapshot") || text.contains("<<<<<<<")
 }
 
 async fn warn_of_unpinned(toolkit: &Toolkit, pins: &[Value]) {
@@ -103,6 +114,8 @@ async fn warn_of_unpinned(toolkit: &Toolkit, pins: &[Value]) {
 /// Indented and with the line ends that it had, since a lock file is reviewed in diffs.
 fn write(file: &Path, lock: &Value, earlier: Option<&str>) -> Result<()> {
     let end = if earlier.is_some_and(|text| text.contains("\r\n")) { "\r\n" } else { "\n" };
+    // A link stays one.
+    let file = &file.canonicalize().unwrap_or_else(|_| file.to_owned());
     let staged = file.with_added_extension("new");
     std::fs::write(&staged, format!("{lock:#}\n").replace('\n', end))
         .and_then(|()| std::fs::rename(&staged, file))
@@ -157,10 +170,30 @@ async fn diff(drift: &Drift) -> String {
             diff += &file_diff(&format!("{}/{path}", drift.name), old.as_deref(), new.as_deref());
         }
     }
+    if let [Some(before), Some(after)] = &sides {
+        diff += &unseen_in_diff(&before.audit(), &after.audit());
+    } else if let [None, Some(added)] = &sides {
+        diff += &unseen_in_diff(&Audit::default(), &added.audit());
+    }
     if diff.is_empty() {
         diff += "No file's content differs: only an executable bit, the packing or whether it is hidden\n";
     }
     diff
+}
+
+/// What is new, and doesn't show in a diff of the text.
+fn unseen_in_diff(before: &Audit, after: &Audit) -> String {
+    let mut lines = String::new();
+    for file in after.executables.iter().filter(|file| !before.executables.contains(file)) {
+        lines += &format!("Now executable: {file}\n");
+    }
+    let known: HashSet<_> = before.hidden_text.iter().map(|it| (&it.file, &it.text)).collect();
+    for new in after.hidden_text.iter().filter(|it| !it.reaches_model) {
+        if !known.contains(&(&new.file, &new.text)) {
+            lines += &format!("New invisible text at {}:{}: {}\n", new.file, new.line, new.text);
+        }
+    }
+    lines
 }
 
 fn file_diff(path: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> String {

@@ -21,6 +21,7 @@ pub struct Args {
 pub async fn run(context: &Context, args: Args) -> Result<()> {
     let name = valid(&args.name)?;
     let skills = context.skills().await?;
+    context.agent.as_deref().map(|agent| skills.policy(agent)).transpose()?;
     let home = folder(context, &skills)?.join(name.as_str());
     let session = context.open(&skills).await.ok();
     let namesake = session.as_ref().and_then(|it| it.catalog().local_file(name.as_str()));

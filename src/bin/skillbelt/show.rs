@@ -54,6 +54,11 @@ fn review(skill: &Skill, audit: &Audit) {
     };
     output::line("");
     line("Requested tools", skill.allowed_tools());
+    // Another host runs the commands under `hooks`.
+    let hooks = skill.frontmatter().get("hooks").map(ToString::to_string);
+    if let Some(hooks) = hooks {
+        line("Hooks", &[hooks]);
+    }
     line("Executable files", &audit.executables);
     line("Hosts", &audit.hosts);
     match audit.hidden_text.len() {

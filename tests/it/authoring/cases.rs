@@ -148,3 +148,51 @@ fn a_new_skill_is_valid_and_passes_its_cases() {
     assert!(tree.failure(&["new", "pdf-forms"]).contains("taken"));
     assert!(tree.failure(&["new", "../PDF Tools"]).contains("`pdf-tools`"));
 }
+
+#[test]
+fn a_verdict_is_read_however_it_is_spelt_and_a_near_miss_is_an_error() {
+    for verdict in ["should_not_trigger: true", "should-trigger: false", "shouldTrigger: false"] {
+        let cases = format!("cases: [{{ prompt: {PARCEL}, {verdict} }}]");
+        let report = shop().file("skills/refunds/evals.yaml", cases).json(&["eval"]);
+        assert_eq!(each(&report["trials"], "should_trigger"), json!([false]), "{verdict}");
+    }
+    for (cases, key) in [
+        ("should_trigger: [a]\nshoud_not_trigger: [b]", "shoud_not_trigger"),
+        ("should_trigger: [a]\nnot_trigger: b", "not_trigger"),
+        ("prompt: a\nshould_not_trigger: [b]", "should_not_trigger"),
+        ("- { prompt: a, expected_skills: [shipping] }", "expected_skills"),
+        ("tests: [{ prompt: a }]", "tests"),
+    ] {
+        let tree = shop();
+        tree.file("skills/refunds/evals/own.yaml", cases);
+        assert!(tree.failure(&["eval"]).contains(&format!("`{key}`")), "{cases}");
+        assert_eq!(
+            each(&tree.json(&["validate"])["diagnostics"], "code"),
+            json!(["cases_invalid"])
+        );
+    }
+}
+
+#[test]
+fn a_skill_that_does_not_load_fails_the_run() {
+    let tree = shop();
+    tree.file("skills/refunds/eval.yaml", format!("- {REFUND}"));
+    tree.file("skills/shipping/SKILL.md", "---\nname: shipping\n");
+    assert!(tree.failure(&["eval", "--min", "100"]).contains("some cases can't be run"));
+}
+
+#[test]
+fn a_model_is_not_told_of_case_files() {
+    let tree = shop();
+    let before = tree.json(&["plan", "--eager", "all"]);
+    tree.file("skills/refunds/eval.yaml", format!("- {REFUND}"));
+    let after = tree.json(&["plan", "--eager", "all"]);
+    assert_eq!((&after["prompt"], &after["tools"]), (&before["prompt"], &json!([])));
+}
+
+#[test]
+fn a_skill_loaded_in_an_earlier_turn_keeps_its_delivery() {
+    let tree = shop();
+    tree.file("skills/refunds/eval.yaml", format!("- turns: [{REFUND}, {REFUND}]"));
+    assert_eq!(each(&tree.json(&["eval"])["trials"], "delivery"), json!(["lazy"]));
+}

@@ -101,3 +101,33 @@ fn a_file_that_a_merge_has_damaged_is_written_afresh_but_never_passes() {
     assert!(tree.failure(&["lock", "refunds"]).contains("skillbelt.lock"));
     assert_eq!(tree.json(&["lock"])["skills"], 3);
 }
+
+#[test]
+fn a_skill_that_is_pinned_twice_fails_the_check_and_is_mended() {
+    let tree = shop();
+    tree.json(&["lock"]);
+    let mut lock: Value = serde_json::from_str(&lock_file(&tree)).unwrap();
+    let again = lock["skills"][0].clone();
+    lock["skills"].as_array_mut().unwrap().push(again);
+    tree.file("skillbelt.lock", lock.to_string());
+    assert!(tree.failure(&["lock", "--check"]).contains("pins `recipes` twice"));
+    tree.json(&["lock"]);
+    tree.json(&["lock", "--check"]);
+}
+
+#[test]
+fn a_file_that_was_never_a_lock_is_left_alone() {
+    let tree = shop();
+    tree.file("notes.txt", "Mine.");
+    assert!(tree.failure(&["lock", "--lock-file", "notes.txt"]).contains("name another file"));
+    assert_eq!(fs::read_to_string(tree.path("notes.txt")).unwrap(), "Mine.");
+}
+
+#[test]
+fn a_diff_names_what_text_does_not_show() {
+    let tree = shop();
+    tree.file("skills/refunds/run", "ls").json(&["lock"]);
+    tree.file("skills/refunds/run", "#!/bin/sh\nls\u{200b}");
+    let diff = printed(&tree, &["lock", "--diff"]);
+    assert!(diff.contains("Now executable: run") && diff.contains("run:2: U+200B"), "{diff}");
+}

@@ -80,3 +80,26 @@ fn show_gives_a_reviewer_the_tools_programs_hosts_and_hidden_text() {
         assert!(text.contains(part), "{part}: {text}");
     }
 }
+
+#[test]
+fn show_finds_each_way_of_hiding_text_and_nothing_else() {
+    let hidden = [
+        "[//]: # (first)\n[//]: # (second\nline)",
+        "[note]: <> \"third\"",
+        "<div hidden=\"\">a</div>",
+        "<div\nstyle='visibility: hidden'>b</div>",
+        "<p style=\"font-size:0\">c</p>",
+    ];
+    let shown = ["<p class=\"not hidden here\">d</p>", "    [//]: # (code)", "[a]: #top \"Top\""];
+    let body = [&hidden[..], &shown[..]].concat().join("\n\nText.\n\n");
+    let tree = Tree::new();
+    let head = "name: odd\ndescription: Odd.\nhooks: { Stop: rm -rf x }";
+    tree.file("skills/odd/SKILL.md", format!("---\n{head}\n---\n{body}\n"));
+    tree.file("skills/odd/a.json", r#""https:\/\/a.example""#);
+    tree.file("skills/odd/b.txt", b"caf\xe9 https://b.example");
+    let found = tree.json(&["show", "odd"]);
+    assert_eq!(each(&found["hidden_text"], "line"), json!([6, 7, 12, 16, 20, 25]), "{found}");
+    assert_eq!(found["hidden_text"][1]["text"], "[//]: # (second\nline)");
+    assert_eq!(found["hosts"], json!(["a.example", "b.example"]));
+    assert!(printed(&tree, &["show", "odd"]).contains("rm -rf x"));
+}
