@@ -182,6 +182,8 @@ fn list() -> impl Strategy<Value = Vec<String>> {
 }
 
 proptest! {
+    #![proptest_config(crate::support::seeded(256))]
+
     #[test]
     fn any_form_takes_any_settings(
         form in prop::sample::select(FORMS),
@@ -190,8 +192,12 @@ proptest! {
         let tree = Tree::new();
         tree.file("skillbelt.yaml", form);
         let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let mut has_comment = form.contains("# keep");
         for (field, list) in edits {
             let before = config(&tree);
+            // A key that is removed takes the comment on its own line along.
+            let is_on_names = |line: &str| line.trim().starts_with("names:") && line.contains("# keep");
+            has_comment &= !(field < 2 && list.is_none() && before.lines().any(is_on_names));
             let saved = runtime.block_on(change(&tree, |s| match field {
                 0 | 1 => s.names = list,
                 2 => s.eager = list.map_or(Chosen::All, Chosen::Named),
@@ -202,7 +208,7 @@ proptest! {
             prop_assert!(saved.is_ok(), "{saved:?} on\n{before}");
         }
         let text = config(&tree);
-        prop_assert_eq!(text.contains("# keep"), form.contains("# keep"), "{}", text);
+        prop_assert_eq!(text.contains("# keep"), has_comment, "{}", text);
         let is_json = |text| serde_json::from_str::<serde_json::Value>(text).is_ok();
         prop_assert_eq!(is_json(&text), is_json(form), "{}", text);
     }
