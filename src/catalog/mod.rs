@@ -100,6 +100,13 @@ impl Catalog {
         self.gaps.failed.values().map(|(_, failed)| failed)
     }
 
+    /// Why there is no skill `id`, if it is among those.
+    pub(crate) fn failure_of(&self, id: &str) -> Option<&Diagnostic> {
+        let (source, name) = split(id);
+        let (holder, failed) = self.gaps.failed.get(&name?)?;
+        source.is_none_or(|source| *source == **holder).then_some(&failed.why)
+    }
+
     /// Why skills were skipped or shadowed, and where they depart from the specification.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings

@@ -10,7 +10,7 @@
 //! # Ok(()) }
 //! ```
 
-#[cfg(feature = "testing")]
+#[cfg(all(feature = "testing", feature = "http"))]
 mod ask;
 mod files;
 mod junit;
@@ -19,14 +19,14 @@ mod report;
 
 use std::path::Path;
 
-#[cfg(feature = "testing")]
+#[cfg(all(feature = "testing", feature = "http"))]
 pub use ask::Asking;
 use futures_util::{StreamExt, stream};
 pub use report::{Confusion, DeliveryCost, Outcome, Report, SkillScore, Trial};
 use serde::Serialize;
 
 use crate::delivery::MemberId;
-use crate::error::{Diagnostic, Result};
+use crate::error::{Diagnostic, Result, Severity};
 use crate::session::CONCURRENCY;
 use crate::sync::blocking;
 use crate::toolkit::Toolkit;
@@ -75,6 +75,7 @@ impl Suite {
         // An agent that names a skill which failed has failed too.
         if offer.selection.is_open_ended() {
             let mut failed: Vec<_> = offer.session.catalog().failed().collect();
+            failed.retain(|failed| failed.why.severity == Severity::Error);
             failed.sort_by_key(|failed| &failed.name);
             suite.problems.extend(failed.into_iter().map(|failed| failed.why.clone()));
         }

@@ -26,6 +26,7 @@ class Turn:
     calls: list[tuple[str, Json]] = field(default_factory=list)
     status: int = 200
     stall: float = 0
+    refusal: str = "Slow down"
 
 
 @dataclass
@@ -156,7 +157,7 @@ class Handler(BaseHTTPRequestHandler):
             request.hung_up.set()
             return
         if turn.status != 200:
-            self.fail(turn.status, "Slow down")
+            self.fail(turn.status, turn.refusal)
             return
 
         number = next(model.numbers)

@@ -92,6 +92,20 @@ def test_the_upstreams_status_body_and_headers_come_through(start: Start, model:
     assert json.loads(answer.body)["error"]["message"] == "Slow down"
 
 
+def test_a_refusal_that_skills_may_have_caused_is_explained(start: Start, model: StandIn) -> None:
+    model.script = lambda _: Turn(status=400, refusal="m does not support tools")
+    answer = ask(start())
+    assert (answer.status, b"does not support tools" in answer.body) == (400, True)
+    assert "skills add tools" in answer.headers["x-skillbelt-advice"]
+
+
+def test_a_model_that_never_stops_loading_is_an_error_that_sdks_do_not_retry(
+    start: Start, model: StandIn
+) -> None:
+    model.script = lambda _: Turn(calls=[("load_skill_reference", {"name": "refunds"})])
+    assert (ask(start()).status, len(model.requests)) == (422, 16)
+
+
 def test_an_upstream_that_is_down_is_a_502(start: Start) -> None:
     with StandIn() as gone:
         proxy = start(upstream=f"{gone.url}/?key=sk-secret")
