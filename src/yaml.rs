@@ -123,7 +123,16 @@ impl<'de> Visitor<'de> for Bounded<'_> {
     }
 
     fn visit_enum<A: EnumAccess<'de>>(self, tagged: A) -> Result<Value, A::Error> {
-        tagged.variant::<IgnoredAny>()?.1.newtype_variant_seed(self)
+        let (tag, value) = tagged.variant::<String>()?;
+        let tag = tag.trim_start_matches('!');
+        // An unquoted `!name` or `! name` was meant as text, and mustn't lose its mark.
+        Ok(match value.newtype_variant_seed(self)? {
+            Value::Null => format!("!{tag}").into(),
+            Value::String(text) if tag.is_empty() || text.is_empty() => {
+                format!("!{tag}{text}").into()
+            }
+            value => value,
+        })
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {

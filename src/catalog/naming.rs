@@ -73,25 +73,38 @@ impl Catalog {
         (is_alone && !is_placed && !names_source).then_some(entry)
     }
 
-    /// The skill that `from` means by a `folder` in a path: of those so called, the nearest to it.
-    pub(crate) fn whose(&self, folder: &str, from: &Entry) -> Option<Whose<Arc<Entry>>> {
-        if from.name == folder || from.folders().next_back() == Some(folder) {
-            return Some(Whose::Own);
-        }
+    /// The skill that `from` means by the last folder of a path that goes this `way`. Of those so
+    /// called, it is the one in the folders before it, and else the nearest.
+    pub(crate) fn whose(&self, way: &[&str], from: &Entry) -> Option<Whose<Arc<Entry>>> {
+        let (&folder, before) = way.split_last()?;
+        // Any skill may be installed under `.claude/skills`.
+        let telling = || before.iter().filter(|it| !it.starts_with('.') && !it.ends_with("skills"));
+        let fit = |entry: &Entry| telling().filter(|group| entry.is_in(group)).count();
         let nearness = |entry: &&Arc<Entry>| {
             let shared = entry.folders().zip(from.folders()).take_while(|(a, b)| a == b).count();
-            (entry.source() == from.source(), shared)
+            (fit(entry), entry.source() == from.source(), shared)
         };
         let by_folder =
             self.also_called(folder).filter(|it| it.folders().next_back() == Some(folder));
         let by_name =
             self.named(folder).iter().filter(|it| it.name.as_str().eq_ignore_ascii_case(folder));
-        let candidates = by_folder.chain(by_name);
+        let candidates: Vec<_> = by_folder.chain(by_name).collect();
         // Of equals, this takes the last.
-        let nearest = candidates.rev().max_by_key(nearness)?;
+        let nearest = candidates.iter().copied().rev().max_by_key(nearness);
+
+        let is_own = from.name == folder || from.folders().next_back() == Some(folder);
+        if is_own && nearest.is_none_or(|it| fit(it) <= fit(from) || it.body == from.body) {
+            return Some(Whose::Own);
+        }
+        let nearest = nearest?;
+        let is_rival = |other: &&Arc<Entry>| {
+            nearness(other) == nearness(&nearest)
+                && other.source() == nearest.source()
+                && other.body != nearest.body
+        };
         match nearest {
             _ if nearest.id() == from.id() => Some(Whose::Own),
-            _ if self.may_be_missing(&nearest.name) => None,
+            _ if self.may_be_missing(&nearest.name) || candidates.iter().any(is_rival) => None,
             _ => Some(Whose::Other(nearest.clone())),
         }
     }
@@ -161,10 +174,14 @@ impl Entry {
         place.split('/').filter(|folder| !folder.is_empty())
     }
 
-    /// Whether `group` is its plugin, or a folder that holds it.
+    /// Its plugin, and the folders that hold it.
+    pub(crate) fn groups(&self) -> impl Iterator<Item = &str> {
+        self.plugin.iter().map(SkillName::as_str).chain(self.folders().rev().skip(1))
+    }
+
     fn is_in(&self, group: &str) -> bool {
-        (self.plugin.is_some() && self.plugin == SkillName::normalise(group))
-            || self.folders().rev().skip(1).any(|folder| folder == group)
+        self.groups().any(|own| own == group)
+            || (self.plugin.is_some() && self.plugin == SkillName::normalise(group))
     }
 }
 

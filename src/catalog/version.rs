@@ -58,7 +58,7 @@ impl fmt::Display for Range {
 pub(crate) fn parse(version: &str) -> Option<Version> {
     let (numbers, tag) = version.split_at(version.find(['-', '+']).unwrap_or(version.len()));
     let missing = match (numbers.matches('.').count(), tag) {
-        (0, "") => ".0.0",
+        (0, tag) if !tag.get(1..).is_some_and(|it| it.starts_with(char::is_numeric)) => ".0.0",
         (1, _) => ".0",
         _ => "",
     };

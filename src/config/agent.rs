@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use globset::Glob;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -10,6 +11,7 @@ use super::sources::Sources;
 use crate::delivery::{Overflow, Policy};
 use crate::error::Result;
 use crate::provider::ModelFamily;
+use crate::skill::SkillName;
 
 const KEYS: &[&str] = &[
     "sourceName",
@@ -94,14 +96,19 @@ fn refuse_strays(agent: &Node<'_>) -> Result<()> {
     let skills = agent.get("skills");
     let names = skills.as_ref().map(attached).transpose()?.and_then(|(_, names)| names);
     let id = |name: &str| name.split('@').next().unwrap_or_default().to_owned();
+    let matches = |glob: &str, name: &str| {
+        Glob::new(&id(glob)).is_ok_and(|glob| glob.compile_matcher().is_match(id(name)))
+    };
     let is_ours = |name: &String| {
         matches!(name.as_str(), "all" | "auto")
-            || names.iter().flatten().any(|own| id(own) == id(name))
+            || names.iter().flatten().any(|own| matches(own, name) || matches(name, own))
     };
-    for key in ["names", "eager", "search_only", "exclude"] {
+    for key in ["names", "eager", "search_only", "exclude", "pin"] {
         if let Some(stray) = agent.get(key)
             && skills.as_ref().is_none_or(|skills| skills.get(key).is_none())
-            && (names.is_none() && stray.value.is_array()
+            && (names.is_none()
+                && (stray.value.is_array()
+                    || key == "exclude" && stray.value.as_str().is_some_and(SkillName::is_valid))
                 || stray.list().is_ok_and(|list| list.iter().any(is_ours)))
         {
             return Err(

@@ -156,7 +156,9 @@ impl<'a> Selector<'a> {
             let message = format!("`{}` is excluded whole or not at all; see `pin`", pattern.id);
             return Err(ErrorCode::ConfigurationInvalid.error(message));
         }
-        if self.leeway != Leeway::Withdrawn || self.is_withdrawn(&pattern.id, pattern) {
+        let has_failed = self.catalog.failure_of(&pattern.id).is_some();
+        if self.leeway != Leeway::Withdrawn || has_failed || self.is_withdrawn(&pattern.id, pattern)
+        {
             return Ok(());
         }
         match pattern.is_glob() {

@@ -48,6 +48,10 @@ impl Tool {
 pub(crate) struct LoadArguments {
     #[serde(alias = "skill", alias = "skill_name")]
     pub name: String,
+    /// Claude Code's own tool takes these, and its models give them. They are the model's to recall.
+    #[serde(default, rename = "args")]
+    #[schemars(skip)]
+    _arguments: serde::de::IgnoredAny,
 }
 
 #[derive(Deserialize, JsonSchema)]

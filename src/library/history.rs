@@ -93,20 +93,28 @@ pub(super) fn restore(rows: &mut [Row]) {
     }
 }
 
-/// Withdraws what came after `target`, so that no range selects past it. A lower version that an
-/// earlier rollback brought back stays, and a prerelease undoes only other prereleases.
+/// Withdraws what came after `target` and the higher versions of its major one, so that no range
+/// selects past it. A lower version that an earlier rollback brought back stays,
+/// and a prerelease undoes only other prereleases.
 pub(super) fn withdraw_after(rows: &mut [Row], target: &Row) -> Vec<Row> {
     let first = rows.iter().position(|row| row.digest == target.digest).unwrap_or(rows.len());
     let (earlier, later) = rows.split_at(first);
-    let earlier: HashSet<_> = earlier.iter().map(|row| row.digest).collect();
+    let digests = |rows: &[Row]| rows.iter().map(|row| row.digest).collect::<HashSet<_>>();
+    let (earlier, later) = (digests(earlier), digests(later));
     let number = |row: &Row| row.version.as_deref().and_then(version::parse);
-    let stays = |row: &Row| {
-        row.digest == target.digest
-            || (earlier.contains(&row.digest) && number(row) < number(target))
-            || (target.is_prerelease() && !row.is_prerelease())
+    let is_undone = |row: &Row| {
+        let is_later = later.contains(&row.digest);
+        match number(row).zip(number(target)) {
+            _ if row.digest == target.digest => false,
+            _ if target.is_prerelease() && !row.is_prerelease() => false,
+            Some((own, target)) if own < target => is_later && !earlier.contains(&row.digest),
+            Some((own, target)) => {
+                is_later || own.major() == target.major() && !row.is_prerelease()
+            }
+            None => is_later && (!earlier.contains(&row.digest) || number(row) >= number(target)),
+        }
     };
-    let undone: HashSet<_> = offered(later).filter(|row| !stays(row)).map(|r| r.digest).collect();
-    withdraw(rows, |row| undone.contains(&row.digest))
+    withdraw(rows, is_undone)
 }
 
 /// When the skill was removed, if nothing of it is on offer.

@@ -16,28 +16,25 @@ const HEADLINE: usize = 250;
 const CLAUDE_CODE_DESCRIPTION: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Host {
-    /// It lists the skills itself, through the Skills extension.
-    WithExtension,
-    ClaudeCode,
-    Other,
+pub(super) struct Host {
+    /// Whether it lists the skills itself, through the Skills extension.
+    has_extension: bool,
+    is_claude_code: bool,
 }
 
 impl Host {
     pub(super) fn of(client: Option<&Implementation>, can: Option<&ClientCapabilities>) -> Self {
         let extensions = can.and_then(|can| can.extensions.as_ref());
-        if extensions.is_some_and(|all| all.contains_key(rmcp::model::SKILLS_EXTENSION_ID)) {
-            Self::WithExtension
-        } else if client.is_some_and(|client| client.name == "claude-code") {
-            Self::ClaudeCode
-        } else {
-            Self::Other
+        Self {
+            has_extension: extensions
+                .is_some_and(|all| all.contains_key(rmcp::model::SKILLS_EXTENSION_ID)),
+            is_claude_code: client.is_some_and(|client| client.name == "claude-code"),
         }
     }
 
     /// One line that says how to get the block, with the names that fit, eager ones first.
     pub(super) fn instructions(self, toolkit: &Toolkit) -> Option<String> {
-        if self == Self::WithExtension || toolkit.system_prompt().is_empty() {
+        if self.has_extension || toolkit.system_prompt().is_empty() {
             return None;
         }
         let selection = &toolkit.offer.selection;
@@ -76,16 +73,16 @@ impl Host {
         if let Some(schema) = load.parameters.as_object_mut() {
             schema.shift_remove("required");
         }
-        if self == Self::WithExtension {
-            if let Some(eager) = eager_section(toolkit) {
-                load.description.extend(["\n\n", &eager]);
-            }
-            return load;
-        }
-        load.description.extend([" ", &toolkit.offer.say(Prompt::McpOverview, &[])]);
-        let whole = format!("{}\n\n{}", load.description, toolkit.system_prompt());
-        if self == Self::ClaudeCode && whole.encode_utf16().count() > CLAUDE_CODE_DESCRIPTION {
-            load.parameters["properties"]["name"]["description"] = toolkit.system_prompt().into();
+        let block = if self.has_extension {
+            let Some(eager) = eager_section(toolkit) else { return load };
+            eager
+        } else {
+            load.description.extend([" ", &toolkit.offer.say(Prompt::McpOverview, &[])]);
+            toolkit.system_prompt().to_owned()
+        };
+        let whole = format!("{}\n\n{block}", load.description);
+        if self.is_claude_code && whole.encode_utf16().count() > CLAUDE_CODE_DESCRIPTION {
+            load.parameters["properties"]["name"]["description"] = block.into();
         } else {
             load.description = whole;
         }

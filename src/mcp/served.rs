@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::versions::{Versions, split, tag_of};
 use crate::delivery::{Held, LoadArguments, Prompt, ReadArguments, Tool};
 use crate::error::{ErrorCode, Result};
-use crate::offer::{Answer, Named, Trigger};
+use crate::offer::{Answer, Failure, Named, Trigger};
 use crate::session::Skill;
+use crate::skill::Target;
 use crate::sync::blocking;
 use crate::tool::{ToolCall, ToolResult};
 use crate::toolkit::Toolkit;
@@ -61,7 +62,7 @@ impl Served {
             let block = self.toolkit.system_prompt().to_owned();
             return Ok(call.result(self.page(block, page, json!({})).await?));
         }
-        let Ok(LoadArguments { name }) = offer.arguments(Tool::Load, &call) else {
+        let Ok(LoadArguments { name, .. }) = offer.arguments(Tool::Load, &call) else {
             return Ok(self.toolkit.call(&call).await);
         };
         let (bare, _) = split(&name);
@@ -88,11 +89,19 @@ impl Served {
 
     async fn read(&self, mut call: ToolCall) -> Answer<ToolResult> {
         let offer = &self.toolkit.offer;
-        let Ok(ReadArguments { skill, .. }) = offer.arguments(Tool::Read, &call) else {
+        let Ok(ReadArguments { skill, path, .. }) = offer.arguments(Tool::Read, &call) else {
             return Ok(self.toolkit.call(&call).await);
         };
         call.arguments["skill"] = split(&skill).0.into();
-        let mut result = self.rewound(&skill).await?.call(&call).await;
+        let mut toolkit = self.rewound(&skill).await?;
+        let own = toolkit.find(split(&skill).0, Trigger::Read).await?;
+        if let Target::Elsewhere(entry, _) = offer.resolve(&own, &path).await?
+            && let Some(other) = offer.selection.holding(&entry)
+            && let Ok(other) = toolkit.find(&offer.selection[other].name, Trigger::Read).await
+        {
+            toolkit = self.rewind(&toolkit, other.named, None).await?;
+        }
+        let mut result = toolkit.call(&call).await;
         // Hosts show a model an image as one, but any other file as base64, at up to a token a byte.
         result.media.take_if(|media| {
             !media.media_type.starts_with("image/")
@@ -105,14 +114,27 @@ impl Served {
     async fn rewound(&self, reference: &str) -> Answer<Toolkit> {
         let (toolkit, (name, tag)) = (&self.toolkit, split(reference));
         let current = toolkit.find(name, Trigger::Read).await?.named;
-        let (name, digest) = (current.name.clone(), current.skill.digest());
-        let unknown = || toolkit.offer.fail(Prompt::UnknownVersion, &[("name", &name)]);
         // The load may have gone to a replica with a cache of its own.
-        if self.is_per_request && tag.is_none() && !self.versions.has(&name) {
-            return Err(unknown());
+        if self.is_per_request && tag.is_none() && !self.versions.has(&current.name) {
+            return Err(self.unknown_version(&current.name));
         }
-        let named =
-            self.versions.find(toolkit.session(), current, tag).await.ok_or_else(unknown)?;
+        self.rewind(toolkit, current, tag).await
+    }
+
+    fn unknown_version(&self, name: &str) -> Failure {
+        self.toolkit.offer.fail(Prompt::UnknownVersion, &[("name", name)])
+    }
+
+    /// `toolkit`, with the version of `current` that `tag` names or that was handed out.
+    async fn rewind(
+        &self,
+        toolkit: &Toolkit,
+        current: Named,
+        tag: Option<&str>,
+    ) -> Answer<Toolkit> {
+        let (name, digest) = (current.name.clone(), current.skill.digest());
+        let named = self.versions.find(toolkit.session(), current, tag).await;
+        let named = named.ok_or_else(|| self.unknown_version(&name))?;
         if named.skill.digest() == digest {
             return Ok(toolkit.clone());
         }

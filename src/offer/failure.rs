@@ -49,7 +49,7 @@ impl Offer {
             let names = names.filter(|name| layout.admits(name));
             Ok(suggest::nearest(&typed, names, 10).join(", "))
         });
-        let names = nearest.await.unwrap_or_default();
+        let names = nearest.await.ok().filter(|names| !names.is_empty()).unwrap_or("-".into());
         self.fail(Prompt::UnknownSkill, &[("name", &quote(name)), ("names", &names)])
     }
 

@@ -13,6 +13,8 @@ mod search;
 use std::sync::Arc;
 
 pub(crate) use deliver::{Admitted, Named};
+#[cfg(feature = "mcp")]
+pub(crate) use failure::Failure;
 pub(crate) use failure::{Answer, quote};
 pub use hooks::{Event, Hooks, Trigger};
 pub(crate) use matching::Message;

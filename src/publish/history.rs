@@ -97,8 +97,12 @@ impl Site {
         for entry in &prior.inventory.entries {
             if self.skills.contains_key(&entry.name) {
                 self.carry_skill(entry, prior)?;
-            } else if let Some(broken) =
-                self.warnings.iter().find(|w| is_error(w) || w.code == "library_missing")
+                continue;
+            }
+            let any_fault =
+                self.warnings.iter().find(|w| is_error(w) || w.code == "library_missing");
+            if let Some(broken) =
+                self.session.catalog().failure_of(entry.name.as_str()).or(any_fault)
             {
                 // A typo must not pass for a withdrawal, and take the history with it.
                 let message =

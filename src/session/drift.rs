@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Lock, Pinned, Session, Skill};
-use crate::error::{ErrorCode, Result};
+use crate::error::{ErrorCode, Result, Severity};
 use crate::skill::{Digest, File, Files, archive};
 use crate::suggest;
 use crate::sync::blocking;
@@ -139,6 +139,13 @@ impl Session {
                 skills.extend(old);
                 continue;
             };
+            // A typo must not pass for a removal, and take the pin with it.
+            if let (DriftKind::Removed, Some(why)) = (change, self.catalog().failure_of(&name))
+                && why.severity == Severity::Error
+            {
+                let message = format!("`{name}` would lose its pin; first fix {why}");
+                return Err(ErrorCode::SkillInvalid.error(message));
+            }
             skills.extend(new.clone());
             let [from, to] = [&old, &new].map(|pin| pin.as_ref()?.version.clone());
             let mut drift =

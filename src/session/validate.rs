@@ -84,7 +84,7 @@ impl Session {
 
     /// Prose may say whose a path is, as in "`billing-rules`'s `references/rates.md`".
     fn follow(&self, skill: &Skill, link: &links::Link) -> Target<Arc<Entry>> {
-        let other = |word| match self.catalog().whose(word, skill.entry())? {
+        let other = |word| match self.catalog().whose(&[word], skill.entry())? {
             Whose::Other(other) => Some(Target::Elsewhere(other, link.path.clone())),
             Whose::Own => None,
         };
@@ -98,6 +98,6 @@ impl Session {
 
     /// What `path` means in `skill`, among the skills of this session. It may read all of its text.
     pub(crate) fn resolve(&self, skill: &Skill, path: &str) -> Target<Arc<Entry>> {
-        resolve(&skill.bundle().files, path, |folder| self.catalog().whose(folder, skill.entry()))
+        resolve(&skill.bundle().files, path, |way| self.catalog().whose(way, skill.entry()))
     }
 }

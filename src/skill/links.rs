@@ -38,7 +38,8 @@ impl Link {
 pub(crate) fn broken(files: &Files) -> Vec<Diagnostic> {
     let fault = |link: &Link| {
         let neighbour = link.path.strip_prefix("../").and_then(|rest| rest.split('/').next());
-        let whose = |name: &str| {
+        let whose = |way: &[&str]| {
+            let name = *way.last()?;
             (Some(name) == neighbour && !name.contains('.')).then_some(Whose::Other(()))
         };
         link.fault(&resolve(files, &link.path, whose))

@@ -1,6 +1,6 @@
 //! Paths inside a skill: relative, `/`-separated, and unable to leave it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
@@ -45,7 +45,17 @@ pub(crate) fn ignore_rules(file: &[u8]) -> Result<Gitignore> {
     let invalid = |error| ErrorCode::ConfigurationInvalid.error(error);
     let mut rules = GitignoreBuilder::new("");
     for line in encoding_rs::UTF_8.decode(file).0.split(['\r', '\n']) {
-        rules.add_line(None, line).map_err(invalid)?;
+        if line.contains(char::REPLACEMENT_CHARACTER) && !line.starts_with('#') {
+            return Err(
+                ErrorCode::ConfigurationInvalid.error("a rule isn't UTF-8; save it as that")
+            );
+        }
+        // A file's name may have its accents in either form.
+        let composed = ComposingNormalizerBorrowed::new_nfc().normalize(line);
+        let decomposed = DecomposingNormalizerBorrowed::new_nfd().normalize(line);
+        for line in BTreeSet::from([composed, decomposed]) {
+            rules.add_line(None, &line).map_err(invalid)?;
+        }
     }
     rules.build().map_err(invalid)
 }

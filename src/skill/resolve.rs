@@ -28,18 +28,19 @@ pub(crate) enum Target<T> {
     Missing,
 }
 
-/// The meaning of `written` in the skill that has `files`. `whose` knows the skills' names.
+/// The meaning of `written` in the skill that has `files`. `whose` knows whether a path's first
+/// parts end in a skill's folder.
 pub(crate) fn resolve<T>(
     files: &Files,
     written: &str,
-    whose: impl Fn(&str) -> Option<Whose<T>>,
+    whose: impl Fn(&[&str]) -> Option<Whose<T>>,
 ) -> Target<T> {
     // A path that looks like one of our tags was shown to the model escaped.
     let unescaped = || resolve_exactly(files, &written.replace("&lt;", "<"));
     if let Some(target) = resolve_exactly(files, written).or_else(unescaped) {
         return target;
     }
-    let bare = undecorated(written);
+    let bare = undecorated(files, written);
     if written.len() > MAX_LEN || bare.is_empty() {
         return Target::Missing;
     }
@@ -47,8 +48,11 @@ pub(crate) fn resolve<T>(
         return Target::Outside;
     }
     let decoded = percent_encoding::percent_decode_str(&bare).decode_utf8_lossy();
-    let Route { start, parts } = Route::parse(&decoded);
+    let Route { start, owner, parts } = Route::parse(&decoded);
     let path = parts.join("/");
+    if let Some(Whose::Other(skill)) = owner.and_then(|name| whose(&[&name])) {
+        return Target::Elsewhere(skill, path);
+    }
     let mut meanings = match start {
         Start::Here => loosely(files, &path),
         Start::Root => from_root(files, &path),
@@ -62,7 +66,10 @@ pub(crate) fn resolve<T>(
     };
     match named {
         Some((at, Whose::Own)) if meanings.is_empty() => {
-            meanings = loosely(files, &parts[at + 1..].join("/"));
+            let rest = parts[at + 1..].join("/");
+            // A path from far away may be to a folder of the user's that has the skill's name.
+            let is_far = at > 0 && matches!(start, Start::Root | Start::Unknown);
+            meanings = if is_far { from_root(files, &rest) } else { loosely(files, &rest) };
             if meanings.is_empty() {
                 return Target::Missing;
             }
@@ -108,10 +115,15 @@ pub(crate) fn resolve_exactly<T>(files: &Files, path: &str) -> Option<Target<T>>
 }
 
 /// Without the marks around it, its anchor or its line number.
-fn undecorated(written: &str) -> String {
+fn undecorated(files: &Files, written: &str) -> String {
     let path = written.trim().trim_matches(['`', '"', '\'']);
     let path = path.trim_start_matches('@').trim_start_matches("file://");
+    let path = path.trim_start_matches("skill://");
     let name = path.rfind('/').map_or(0, |at| at + 1);
+    // As in `C#.md`.
+    if path[name..].contains('#') && !loosely(files, &path[name..]).is_empty() {
+        return path.to_owned();
+    }
     let end = path[name..].find(['#', '?']).map_or(path.len(), |at| name + at);
     let is_line = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
     match path[..end].rsplit_once(':') {
@@ -122,6 +134,8 @@ fn undecorated(written: &str) -> String {
 
 struct Route<'a> {
     start: Start,
+    /// The name in a placeholder such as `${DOCX_SKILL_DIR}`.
+    owner: Option<String>,
     /// Without `.` and `..`.
     parts: Vec<&'a str>,
 }
@@ -142,7 +156,10 @@ impl<'a> Route<'a> {
     fn parse(path: &'a str) -> Self {
         let mut given = path.split(['/', '\\']).peekable();
         let is_anchor = |first: &&str| {
-            first.is_empty() || first.starts_with(['$', '{', '<', '%', '~']) || first.ends_with(':')
+            first.is_empty()
+                || first.starts_with(['$', '{', '<', '[', '%', '~'])
+                || first.ends_with(':')
+                || first.ends_with("SKILL_DIR")
         };
         let anchor = given.next_if(is_anchor).map(str::to_lowercase);
         let (mut parts, mut levels) = (Vec::new(), 0);
@@ -154,17 +171,23 @@ impl<'a> Route<'a> {
             }
         }
         let is_own = |anchor: &str| {
-            let words = ["skill", "basedir", "base_dir", "plugin_root"];
-            anchor.is_empty()
+            let words = ["skill", "basedir", "base_dir"];
+            // Authors mean either by it, and a file at its top is likelier the plugin's.
+            (anchor.contains("plugin_root") && parts.len() > 1)
+                || anchor.is_empty()
                 || (words.iter().any(|w| anchor.contains(w)) && !anchor.contains("skills"))
         };
+        let owner = anchor.as_deref().and_then(|anchor| Some(anchor.split_once("skill")?.0));
+        let owner = owner.map(|name| name.trim_matches(|c: char| !c.is_alphanumeric()));
+        let is_name = |name: &&str| !matches!(*name, "" | "claude" | "codex" | "this");
+        let owner = owner.filter(is_name).map(|name| name.replace('_', "-"));
         let start = match (anchor, levels) {
             (None, 0) => Start::Here,
             (None, levels) => Start::Up(levels),
             (Some(anchor), 0) if is_own(&anchor) => Start::Root,
             (Some(_), _) => Start::Unknown,
         };
-        Self { start, parts }
+        Self { start, owner, parts }
     }
 }
 
@@ -245,7 +268,7 @@ fn is_nested(files: &Files, folder: &str) -> bool {
 fn skill_in<T>(
     parts: &[&str],
     start: Start,
-    whose: impl Fn(&str) -> Option<Whose<T>>,
+    whose: impl Fn(&[&str]) -> Option<Whose<T>>,
 ) -> Option<(usize, Whose<T>)> {
     let holds_skills = |at: &usize| parts[*at].to_lowercase().ends_with("skills");
     let shelves: Vec<_> = (0..parts.len()).filter(holds_skills).collect();
@@ -262,12 +285,12 @@ fn skill_in<T>(
     let parent = parts.len().checked_sub(2).filter(|_| has_manifest);
     let shelved = shelves.iter().rev().map(|shelf| shelf + 1).filter(|at| *at < parts.len());
     let places = parent.into_iter().chain(shelved).chain(0..parts.len());
-    let by_place = places.filter(may_be).find_map(|at| Some((at, whose(parts[at])?)));
+    let by_place = places.filter(may_be).find_map(|at| Some((at, whose(&parts[..=at])?)));
     // An export is known wherever it is, and so is the skill itself in a path from far away.
     let anywhere = |(at, part): (usize, &&str)| match (exported(part), start) {
-        (Some(name), _) => Some((at, whose(name)?)),
+        (Some(name), _) => Some((at, whose(&[name])?)),
         (None, Start::Root | Start::Unknown) => {
-            matches!(whose(part)?, Whose::Own).then_some((at, Whose::Own))
+            matches!(whose(&parts[..=at])?, Whose::Own).then_some((at, Whose::Own))
         }
         _ => None,
     };

@@ -5,10 +5,12 @@ use serde_json::Value;
 use super::frontmatter::{Frontmatter, fold};
 use super::{Files, ResourcePath};
 use crate::error::Diagnostic;
+use crate::yaml;
 
 pub(super) const HIDDEN: &str = "disable-model-invocation";
 /// Where Codex keeps a skill's settings.
 pub(crate) const HOST_SETTINGS: &str = "agents/openai.yaml";
+const IMPLICIT: &str = "allow-implicit-invocation";
 
 /// Anything but a plain "no" is a yes: the author asked for something.
 pub(super) fn is_yes(value: &Value) -> bool {
@@ -40,16 +42,22 @@ pub(super) fn is_hidden(front: &Frontmatter<'_>) -> bool {
     stated(front, HIDDEN).chain(in_metadata(front, "internal")).any(is_yes)
 }
 
-/// Whether a [`HOST_SETTINGS`] file keeps the skill from the model. It is read line by line, so that
-/// a fault elsewhere in it can't bring the skill out.
+/// Whether a [`HOST_SETTINGS`] file keeps the skill from the model. One that isn't YAML is read
+/// line by line, so that a fault elsewhere in it can't bring the skill out.
 pub(crate) fn settings_hide(settings: &[u8]) -> bool {
     let text = encoding_rs::UTF_8.decode(settings).0;
+    if let Ok(Value::Object(settings)) = yaml::parse(&text, 0) {
+        let sections = settings.values().filter_map(Value::as_object).chain([&settings]);
+        let mut pairs = sections.flatten();
+        return pairs
+            .any(|(key, value)| fold(key) == IMPLICIT && !value.is_null() && !is_yes(value));
+    }
     let lines = text.split(['\n', '\r']).filter_map(|line| line.split('#').next());
     let mut pairs =
         lines.flat_map(|line| line.split(['{', '}', ','])).filter_map(|p| p.split_once(':'));
     pairs.any(|(key, value)| {
         let [key, value] = [key, value].map(|text| text.trim().trim_matches(['"', '\'']));
-        fold(key) == "allow-implicit-invocation" && !value.is_empty() && is_no(value)
+        fold(key) == IMPLICIT && !value.is_empty() && is_no(value)
     })
 }
 

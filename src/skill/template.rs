@@ -9,7 +9,7 @@ const ARGUMENTS: &str = "$ARGUMENTS";
 const MAX_GROWTH: usize = 4 << 20;
 
 /// Longer spellings come before those that they begin with.
-const FOLDER: [&str; 9] = [
+const FOLDER: [&str; 10] = [
     "${CLAUDE_SKILL_DIR}",
     "$CLAUDE_SKILL_DIR",
     "${SKILL_DIR}",
@@ -19,6 +19,7 @@ const FOLDER: [&str; 9] = [
     "{baseDir}",
     "{skillDir}",
     "<this-skill-dir>",
+    "<skill-dir>",
 ];
 
 /// What the placeholders stand for. One without a value stays as it is.

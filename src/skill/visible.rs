@@ -55,8 +55,6 @@ fn shows_nothing(c: char) -> bool {
         ' '..='~' => false,
         // Han and Hangul, of which whole texts are made.
         '\u{4e00}'..='\u{d7a3}' => false,
-        // Data files separate their fields with these.
-        '\u{1c}'..='\u{1f}' => false,
         '\u{fff9}'..='\u{fffb}' => true,
         _ if c.is_control() => !c.is_whitespace(),
         _ => CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c),

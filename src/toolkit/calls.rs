@@ -52,7 +52,7 @@ impl Toolkit {
         let offer = &self.offer;
         match tool {
             Tool::Load => {
-                let LoadArguments { name } = offer.arguments(tool, call)?;
+                let LoadArguments { name, .. } = offer.arguments(tool, call)?;
                 Ok(call.result(self.load(&name, held).await?))
             }
             Tool::Read => self.read(call, offer.arguments(tool, call)?).await,

@@ -182,8 +182,15 @@ impl Walk<'_> {
         if is_site || verdict == Some(true) {
             return Ok(Verdict::Ignore);
         }
-        let is_wanted =
-            verdict == Some(false) || (metadata.is_dir() && place.rules.has_exceptions());
+        let is_wanted = match (metadata.is_dir(), real.parent()) {
+            (true, _) => place.rules.has_exceptions(),
+            // A `!` for its folder, such as `!*/`, undoes only what git says of that folder.
+            (false, Some(folder)) if verdict == Some(false) => {
+                place.rules.brings_back(&self.location.join(shown))
+                    || place.git.ignore(folder, true)?
+            }
+            _ => false,
+        };
         if !is_wanted && place.git.ignore(&real, metadata.is_dir())? {
             return Ok(Verdict::Omit(gitignore::finding()));
         }

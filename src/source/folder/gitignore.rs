@@ -23,6 +23,8 @@ pub(crate) struct GitRules {
     layers: Vec<(Arc<Path>, Arc<Gitignore>)>,
     /// The repository's list of tracked files.
     index: Option<Arc<Path>>,
+    /// The repository's `core.ignoreCase`, which git sets on macOS and Windows.
+    ignores_case: bool,
 }
 
 impl GitRules {
@@ -45,9 +47,21 @@ impl GitRules {
         static USERS: LazyLock<Option<PathBuf>> = LazyLock::new(gitconfig_excludes_path);
         let mut files = Vec::new();
         if let Some(git) = git_folder(folder)? {
-            *self = Self { layers: Vec::new(), index: Some(git.join("index").into()) };
+            let index = git.join("index");
+            // Reading a skill asks what git tracks, though listing it may not.
+            watch::path(&index);
             let shared = pointer(&git.join("commondir"), "")?.unwrap_or(git);
-            files.extend(USERS.iter().cloned().chain([shared.join("info/exclude")]));
+            let config = disk::settings(&shared.join("config"))?.unwrap_or_default();
+            let config = String::from_utf8_lossy(&config);
+            let ignores_case = setting(&config, "ignorecase") == Some("true");
+            *self = Self { layers: Vec::new(), index: Some(index.into()), ignores_case };
+            let own = setting(&config, "excludesfile").map(|path| match path.strip_prefix("~/") {
+                Some(path) => dirs::home_dir().unwrap_or_default().join(path),
+                None => folder.join(path),
+            });
+            files.extend(
+                own.or_else(|| USERS.clone()).into_iter().chain([shared.join("info/exclude")]),
+            );
         }
         for file in files.into_iter().chain([folder.join(FILE)]) {
             if let Some(bytes) = disk::settings(&file)? {
@@ -59,12 +73,12 @@ impl GitRules {
 
     /// Adds a file of rules for `folder`, which must be inside those of the earlier ones.
     pub(crate) fn add(&mut self, folder: &Path, file: &[u8]) {
-        self.layers.push((folder.into(), compile(file)));
+        self.layers.push((folder.into(), compile(file, self.ignores_case)));
     }
 
     /// Those of several folders together, outermost first.
     pub(crate) fn nested<'a>(folders: impl Iterator<Item = &'a Self>) -> Self {
-        Self { layers: folders.flat_map(|rules| rules.layers.clone()).collect(), index: None }
+        Self { layers: folders.flat_map(|rules| rules.layers.clone()).collect(), ..Self::default() }
     }
 
     /// Without the rules that ignore `path`, and those above them. Git says nothing of which files
@@ -160,19 +174,27 @@ fn pointer(file: &Path, label: &str) -> Result<Option<PathBuf>> {
     Ok(path.and_then(|path| Some(file.parent()?.join(path))))
 }
 
+/// The last value of `key`, in whichever section of a git config.
+fn setting<'a>(config: &'a str, key: &str) -> Option<&'a str> {
+    let mut settings = config.lines().filter_map(|line| line.split_once('='));
+    let (_, value) = settings.rfind(|(typed, _)| typed.trim().eq_ignore_ascii_case(key))?;
+    Some(value.trim().trim_matches('"'))
+}
+
 /// Every session meets the same few files, and compiling one takes longer than listing a folder.
-fn compile(file: &[u8]) -> Arc<Gitignore> {
-    static KNOWN: LazyLock<Mutex<LruCache<Digest, Arc<Gitignore>>>> =
+fn compile(file: &[u8], ignores_case: bool) -> Arc<Gitignore> {
+    static KNOWN: LazyLock<Mutex<LruCache<(Digest, bool), Arc<Gitignore>>>> =
         LazyLock::new(|| lru(256).into());
     let compiled = || {
         let mut rules = GitignoreBuilder::new("");
+        rules.case_insensitive(ignores_case).ok();
         for line in encoding_rs::UTF_8.decode(file).0.split(['\r', '\n']) {
             // To git, a pattern that is not well formed matches nothing.
             rules.add_line(None, line).ok();
         }
         Arc::new(rules.build().unwrap_or_else(|_| Gitignore::empty()))
     };
-    lock(&KNOWN).get_or_insert(Digest::of(file), compiled).clone()
+    lock(&KNOWN).get_or_insert((Digest::of(file), ignores_case), compiled).clone()
 }
 
 /// Whether the empty `folder` is where a submodule would be.

@@ -19,7 +19,6 @@ use std::time::Instant;
 use async_trait::async_trait;
 use contents::Contents;
 use discover::{Found, Setting};
-use namesakes::precedence;
 use stamp::Stamp;
 use watch::Watch;
 
@@ -132,7 +131,7 @@ impl Folder {
         }
         let parsed = || found.iter().filter_map(|skill| last.skills.get(&skill.location));
         let mut entries: Vec<_> = parsed().filter_map(|skill| skill.entry.clone()).collect();
-        entries.sort_by_cached_key(|entry| precedence(&entry.name, &entry.release.location));
+        entries.sort_by_cached_key(namesakes::rank);
         let warnings = last.warnings.iter().chain(parsed().flat_map(|skill| &skill.warnings));
         let warnings: Vec<_> =
             warnings.cloned().chain(namesakes::distinguish(&mut entries)).collect();

@@ -22,6 +22,13 @@ pub(super) fn precedence(name: &SkillName, location: &str) -> (bool, bool, bool,
     (standing::retirement_by_place(location).is_some(), in_dot_folder, is_misnamed, depth)
 }
 
+/// The same, but a name is first of all the skill's whose author typed it so.
+pub(super) fn rank(entry: &Entry) -> impl Ord + use<> {
+    let (is_retired, in_dot_folder, is_misnamed, depth) =
+        precedence(&entry.name, &entry.release.location);
+    (is_retired, in_dot_folder, entry.declared.is_some(), is_misnamed, depth)
+}
+
 /// Renames each entry that is no copy of the earlier one whose name it has, with a warning.
 pub(super) fn distinguish(entries: &mut [Entry]) -> Vec<Diagnostic> {
     let declared = |entry: &Entry| entry.declared.clone().unwrap_or_else(|| entry.name.to_string());
@@ -41,7 +48,9 @@ pub(super) fn distinguish(entries: &mut [Entry]) -> Vec<Diagnostic> {
             Some(plugin)
                 if first.plugin != entry.plugin && (first.plugin.is_some() || !is_copy) =>
             {
-                SkillName::transliterate(&format!("{plugin}-{}", entry.name))
+                let name = SkillName::transliterate(&format!("{plugin}-{}", entry.name));
+                let marked = || entry.name.marked(plugin.as_str());
+                Some(name.filter(|name| !taken.contains(name)).unwrap_or_else(marked))
             }
             _ => None,
         };

@@ -59,6 +59,16 @@ impl Rules {
         all.any(|rules| rules.num_whitelists() > 0)
     }
 
+    /// Whether a `!` rule matches `file` itself.
+    pub(super) fn brings_back(&self, file: &Path) -> bool {
+        let within = self
+            .within
+            .iter()
+            .filter_map(|layer| Some(layer.1.matched(file.strip_prefix(&layer.0).ok()?, false)));
+        let above = self.above.iter().map(|(root, rules)| rules.matched(root.join(file), false));
+        within.chain(above).any(|verdict| verdict.is_whitelist())
+    }
+
     pub(super) fn ignore(&self, path: &Path, is_folder: bool) -> bool {
         self.verdict(path, is_folder) == Some(true)
     }

@@ -175,6 +175,8 @@ mod kernel {
         /// A listing may take half of the watches that the user's programs share.
         allowance: usize,
         added: usize,
+        /// How many watches the queue has ever had. Those of earlier listings stay in it.
+        issued: usize,
         _permit: SemaphorePermit<'static>,
     }
 
@@ -183,12 +185,20 @@ mod kernel {
             let _permit = QUEUES.try_acquire().map_err(io::Error::other)?;
             let most = fs::read_to_string("/proc/sys/fs/inotify/max_user_watches")?;
             let allowance = most.trim().parse::<usize>().map_err(io::Error::other)? / 2;
-            Ok(Self { queue: Inotify::init()?, owner: process::id(), allowance, added: 0, _permit })
+            Ok(Self {
+                queue: Inotify::init()?,
+                owner: process::id(),
+                allowance,
+                added: 0,
+                issued: 0,
+                _permit,
+            })
         }
 
         /// Discards the events so far.
         pub(super) fn restart(mut self) -> io::Result<Self> {
-            if self.owner != process::id() {
+            if self.owner != process::id() || self.issued > self.added.saturating_mul(2) {
+                drop(self);
                 return Self::new();
             }
             let mut unread = vec![0; self.unread()?];
@@ -207,7 +217,9 @@ mod kernel {
                 return Err(io::Error::other("other machines may write to its file system"));
             }
             let reads = WatchMask::ACCESS | WatchMask::OPEN | WatchMask::CLOSE_NOWRITE;
-            self.queue.watches().add(path, WatchMask::ALL_EVENTS - reads).map(drop)
+            let watch = self.queue.watches().add(path, WatchMask::ALL_EVENTS - reads)?;
+            self.issued = self.issued.max(watch.get_watch_descriptor_id() as usize);
+            Ok(())
         }
 
         pub(super) fn is_empty(&self) -> bool {

@@ -141,3 +141,11 @@ fn a_skill_whose_release_is_withdrawn_comes_back_through_no_glob_and_fails_no_ot
         assert!(!prompt.contains("one: ") && prompt.contains("two: "), "{skills}: {prompt}");
     }
 }
+
+#[tokio::test]
+async fn a_glob_knows_a_skill_by_its_category_and_its_declared_name() {
+    let tree = Tree::new();
+    tree.skill("internal/secret", "").skill("Admin_Tools", "").skill("tone", "");
+    let toolkit = tree.toolkit(Policy::new().exclude(["internal/*", "Admin_*"])).await.unwrap();
+    assert_eq!(names(&toolkit), "tone");
+}

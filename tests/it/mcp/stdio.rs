@@ -108,3 +108,15 @@ fn it_ends_with_its_input_and_fails_at_once_on_a_bad_setup() {
 
     assert!(tree.failure(&["mcp", "--source", "./missing"]).contains("missing"));
 }
+
+#[test]
+fn a_path_into_another_skill_mixes_no_versions_either() {
+    let tree = Tree::new();
+    let call = |tool, arguments| Process::stdio(&tree, &[]).call(tool, arguments);
+    let read = json!({ "skill": "tone", "path": "../guide/notes.md" });
+    edition(tree.skill("skills/tone", "Be brief."), "first");
+    call(LOAD, json!({ "name": "guide" })).unwrap();
+    assert_eq!(call(READ, read.clone()).unwrap(), "The first notes.");
+    edition(&tree, "second");
+    assert!(call(READ, read).unwrap_err().contains(LOAD));
+}

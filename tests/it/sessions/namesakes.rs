@@ -126,3 +126,29 @@ fn no_command_takes_the_namesake() {
         assert!(tree.failure(command).contains("source `team`"), "{command:?}");
     }
 }
+
+#[tokio::test]
+async fn a_slip_in_a_name_or_a_rule_of_gits_keeps_the_name_too() {
+    for (file, text) in [
+        ("team/refund/SKILL.md", "---\nname: refnud\ndescription: Ours.\n---\nOurs."),
+        ("team/.gitignore", "refund/"),
+    ] {
+        let tree = two_shelves();
+        tree.file("skillbelt.yaml", CONFIG).file(file, text);
+        assert!(tree.failure(&["plan", "--agent", "bot"]).contains("team/refund/SKILL.md"));
+    }
+}
+
+#[test]
+fn a_skill_that_only_fails_keeps_its_pin_and_its_releases_and_may_be_excluded() {
+    let tree = Tree::new();
+    tree.skill("skills/refund", "Ours.").skill("skills/tone", "Brief.");
+    tree.json(&["lock"]);
+    tree.json(&["build", "--out", "site"]);
+    tree.file("skills/.gitignore", "refund/");
+    assert!(tree.failure(&["build", "--out", "site"]).contains("would lose its releases"));
+    tree.file("skills/.gitignore", "").file("skills/refund/SKILL.md", TYPO);
+    assert!(tree.failure(&["lock"]).contains("would lose its pin"));
+    tree.file("skillbelt.yaml", "agents: { bot: { skills: { exclude: [refund] } } }");
+    assert_eq!(tree.json(&["plan", "--agent", "bot"])["skills"][0]["name"], "tone");
+}

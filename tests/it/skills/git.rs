@@ -185,3 +185,27 @@ fn short_of_file_descriptors_a_folder_or_a_repository_lists_all_or_fails() {
         assert!(whole && failures > 0, "{source}");
     }
 }
+
+#[tokio::test]
+async fn a_repositorys_own_settings_hold() {
+    let tree = repository();
+    tree.git(&["config", "core.excludesFile", "private.txt"]);
+    tree.git(&["config", "core.ignoreCase", "true"]);
+    tree.file("private.txt", "*.key").file(".gitignore", "Token.json").skill("skills/pdf", "");
+    for file in ["server.key", "token.json", "a.md"] {
+        tree.file(&format!("skills/pdf/{file}"), "");
+    }
+    assert_eq!(served(&tree, "skills").await, ["a.md"]);
+}
+
+#[tokio::test]
+async fn a_rule_for_every_folder_brings_back_no_secret() {
+    let tree = repository();
+    tree.file(".gitignore", "*.key\nout/").file("skills/.skillignore", "!*/\ncaf\u{e9}.txt");
+    for file in ["data/server.key", "out/a.js", "cafe\u{301}.txt"] {
+        tree.skill("skills/pdf", "").file(&format!("skills/pdf/{file}"), "");
+    }
+    assert_eq!(served(&tree, "skills").await, ["out/a.js"]);
+    tree.file("skills/.skillignore", b"caf\xe9.txt");
+    assert!(tree.failure(&["list", "--source", "./skills"]).contains("isn't UTF-8"));
+}

@@ -155,3 +155,15 @@ async fn a_skill_that_was_published_under_its_plugins_name_can_be_edited() {
     draft.write("SKILL.md", manifest("other", "A.", "")).unwrap();
     assert!(Upload::draft(&draft).await.unwrap().check().is_err());
 }
+
+#[tokio::test]
+async fn a_valid_name_is_its_own_skills_and_may_come_with_arguments() {
+    let tree = Tree::new();
+    tree.file("dotnet/SKILL.md", manifest(".NET", "Runtime.", "Dot."));
+    tree.file("networking/SKILL.md", manifest("net", "Sockets.", "Net."));
+    let toolkit = tree.toolkit(Policy::new()).await.unwrap();
+    assert_eq!(load(&toolkit, "net").await.as_deref(), Some("Net."));
+    assert_eq!(load(&toolkit, ".NET").await.as_deref(), Some("Dot."));
+    let arguments = json!({"skill": "net", "args": "port 80"});
+    assert!(!call(&toolkit, "load_skill_reference", arguments).await.is_error);
+}

@@ -177,3 +177,37 @@ async fn a_folder_with_another_skills_name_is_told_apart_by_the_file_that_has_th
         assert_eq!(read(&toolkit, "~/skills/shared/a.md").await.text, "Theirs.");
     }
 }
+
+#[tokio::test]
+async fn the_folders_in_a_path_choose_among_namesakes() {
+    let tree = Tree::new();
+    for plugin in ["go", "rust"] {
+        for skill in ["style", "pdf"] {
+            tree.skill(&format!("plugins/{plugin}/skills/{skill}"), &format!("{plugin} {skill}."));
+        }
+    }
+    let toolkit = tree.skill("a/common", "A.").skill("b/common", "B.").toolkit(Policy::new());
+    let toolkit = toolkit.await.unwrap();
+    for (path, says) in [
+        ("../style/SKILL.md", "go style."),
+        ("../../../rust/skills/style/SKILL.md", "rust style."),
+        ("../../../rust/skills/pdf/SKILL.md", "rust pdf."),
+        ("../common/SKILL.md", "outside the skill"),
+    ] {
+        assert!(read(&toolkit, path).await.text.contains(says), "{path}");
+    }
+}
+
+#[tokio::test]
+async fn a_path_to_another_place_never_gives_the_skills_own_file() {
+    let tree = tree();
+    let toolkit = tree.toolkit(Policy::new()).await.unwrap();
+    for path in ["${CLAUDE_PLUGIN_ROOT}/README.md", "/tmp/out/pdf/api.md"] {
+        assert!(read(&toolkit, path).await.is_error, "{path}");
+    }
+    assert!(read(&toolkit, "${SHARED_RULES_SKILL_DIR}/SKILL.md").await.text.contains("Rules."));
+    for path in ["skill://pdf/forms.md", "SKILL_DIR/forms.md", "[skill-dir]/forms.md"] {
+        assert_eq!(read(&toolkit, path).await.text, "forms.md", "{path}");
+    }
+    assert_eq!(read(&toolkit, "{baseDir}/C# guide.md").await.text, "C# guide.md");
+}

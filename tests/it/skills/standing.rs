@@ -126,3 +126,17 @@ fn with_no_skills_the_command_points_to_those_of_coding_agents() {
     }
     assert!(tree.skill("skills/tone", "").run(&["list"]).stderr.is_empty());
 }
+
+#[tokio::test]
+async fn a_settings_file_is_read_as_yaml() {
+    for (settings, is_hidden) in [
+        ("policy:\n  allow_implicit_invocation:\n    false", true),
+        (r##"{"ui": {"color": "#fff"}, "policy": {"allow_implicit_invocation": false}}"##, true),
+        ("ui:\n  text: 'Never, allow_implicit_invocation: false'", false),
+    ] {
+        let tree = Tree::new();
+        let client = tree.skill("pdf", "").file("pdf/agents/openai.yaml", settings).client();
+        let session = client.session("here").await.unwrap();
+        assert_eq!(session.catalog().get("pdf").unwrap().hidden, is_hidden, "{settings}");
+    }
+}

@@ -88,6 +88,16 @@ impl Agents {
         self.those(|toolkit| toolkit.skills().any(|(_, release)| is_meant(release.digest)))
     }
 
+    /// Warns of those that name a version of `name` which is gone.
+    pub fn stranded(&self, name: &str) -> Option<Diagnostic> {
+        let is_about = |it: &Diagnostic| {
+            it.code == "skill_withdrawn" && it.message.contains(&format!("`{name}`"))
+        };
+        let agents = self.those(|toolkit| toolkit.warnings().iter().any(is_about));
+        let message = format!("no version of `{name}` is left for {}", list(&agents));
+        (!agents.is_empty()).then(|| Diagnostic::warning("skill_in_use", message))
+    }
+
     /// Warns of those that read the library but get the skill of `revisions` from elsewhere, and of
     /// those that couldn't be checked.
     pub fn unreached(&self, target: &Target, revisions: &[Revision]) -> Vec<Diagnostic> {

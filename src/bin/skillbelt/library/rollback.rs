@@ -49,6 +49,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     }
     let agents = Agents::read(context).await;
     let mut warnings = agents.unreached(&target, std::slice::from_ref(&published.revision));
+    warnings.extend(agents.stranded(name));
     warnings.extend(target.library.durability_warning());
     super::finish(context, json!(published), &warnings);
     Ok(())
