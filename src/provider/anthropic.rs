@@ -252,6 +252,7 @@ impl Assembler for Events {
             block
         });
         self.message.insert("content".into(), content.collect());
+        self.message.entry("stop_reason").or_insert(Value::Null);
         self.message.insert("usage".into(), self.usage.into());
         self.is_done.then_some(self.message.into())
     }

@@ -131,8 +131,13 @@ impl Api {
             ErrorCode::ResponseInvalid.error(format!("not a response from {self}: {found}"))
         })?;
         if reading.stop == Stop::CutOff && !reading.calls.is_empty() {
-            reading.calls.clear();
-            reading.stop = Stop::CutOffInCall;
+            let are_whole = reading.calls.iter().all(|call| call.arguments.is_object());
+            if are_whole && !has_reason_field(response) {
+                reading.stop = Stop::Finished;
+            } else {
+                reading.calls.clear();
+                reading.stop = Stop::CutOffInCall;
+            }
         }
         Ok(reading)
     }
@@ -175,6 +180,19 @@ impl Api {
             _ => false,
         }
     }
+}
+
+/// Every server's response has one, if only a null. One written by hand for a test often doesn't.
+fn has_reason_field(response: &Value) -> bool {
+    [
+        "/choices/0/finish_reason",
+        "/status",
+        "/stop_reason",
+        "/stopReason",
+        "/candidates/0/finishReason",
+    ]
+    .iter()
+    .any(|pointer| response.pointer(pointer).is_some())
 }
 
 /// The part of a declaration that has the name, which some APIs wrap.

@@ -80,6 +80,7 @@ impl Assembler for Chunks {
         {
             self.response.insert("usage".into(), usage);
         }
+        self.choice.entry("finish_reason").or_insert(Value::Null);
         self.choice.insert("message".into(), self.message);
         self.response.insert("object".into(), "chat.completion".into());
         self.response.insert("choices".into(), vec![Value::Object(self.choice)].into());

@@ -45,6 +45,15 @@ async fn a_response_with_no_reason_or_an_unknown_one_is_cut_off() {
 }
 
 #[tokio::test]
+async fn whole_calls_stand_in_a_response_that_has_no_field_for_a_reason() {
+    for (arguments, calls) in [("{}", 1), ("{\"city\":", 0)] {
+        let call = json!({"id": "1", "function": {"name": "weather", "arguments": arguments}});
+        let response = json!({"choices": [{"message": {"tool_calls": [call]}}]});
+        assert_eq!(answered(Api::OpenAiChat, response).await.calls().len(), calls);
+    }
+}
+
+#[tokio::test]
 async fn no_request_is_refused_for_its_models_name() {
     for (api, fields) in [
         (Api::OpenAiChat, json!({"model": "gpt-5.5"})),
