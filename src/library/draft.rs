@@ -24,6 +24,12 @@ impl Draft {
         &self.name
     }
 
+    #[cfg(feature = "server")]
+    pub(crate) fn is_executable(&self, path: &str) -> bool {
+        let file = ResourcePath::parse(path).ok().and_then(|path| self.files.get(&path));
+        file.is_some_and(|file| file.executable)
+    }
+
     /// The digest of the revision that it was read from.
     pub fn base(&self) -> Digest {
         self.base

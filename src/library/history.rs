@@ -10,7 +10,7 @@ use crate::error::{ErrorCode, Result};
 use crate::skill::{Digest, SkillName};
 
 /// The revisions that a catalog names, newest first.
-pub(super) fn offered(rows: &[Row]) -> impl Iterator<Item = &Row> {
+pub(super) fn offered(rows: &[Row]) -> impl Iterator<Item = &Row> + Clone {
     rows.iter().rev().filter(|row| row.is_offered())
 }
 

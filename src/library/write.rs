@@ -79,6 +79,7 @@ impl Library {
 
     /// Publishes an edited skill. If the revision that it was read from is no longer the current
     /// one or a prerelease on offer, that is a [`Conflict`](ErrorCode::Conflict) and nothing changes.
+    /// It replaces no prerelease but the one that it was read from.
     pub async fn edit(&self, draft: &Draft) -> Result<Published> {
         let upload = Upload::draft(draft).await?;
         upload.check()?;
@@ -88,6 +89,12 @@ impl Library {
             let rows = change.rows(&name);
             let prereleases = history::offered(rows).filter(|row| row.is_prerelease());
             let is_base = |row: &Row| row.digest == base || row.content == packed.row.content;
+            let version = packed.row.version.as_deref().unwrap_or_default();
+            if prereleases.clone().any(|row| row.has_version(version) && !is_base(row)) {
+                let message =
+                    format!("`{name}` has a {version} already; give this another version");
+                return Err(ErrorCode::SkillInvalid.error(message));
+            }
             if history::current(rows).into_iter().chain(prereleases).any(is_base) {
                 return change.publish(&name, packed);
             }

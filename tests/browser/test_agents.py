@@ -199,3 +199,34 @@ def test_one_skill_can_leave_a_glob(studio):
     chip(page, "b", "Lazy").click()
     save(page, "bot")
     assert saved(studio) == "eager: [a@^2, c@^2], pin: [b@^2]"
+
+
+def test_a_range_outlives_its_list_and_a_detachment_that_is_taken_back(studio):
+    page = open_agent(studio, "names: [a@^2, b], eager: [b@^2]")
+    press(page, "Detach b")
+    press(page, "Attach")
+    page.get_by_role("dialog").get_by_role("checkbox", name="About b.").check()
+    press(page, "Done")
+    is_unchanged(page)
+    scope(page, "Every skill in default")
+    save(page, "bot")
+    assert saved(studio) == "eager: [b@^2], pin: [a@^2]"
+
+
+def test_choosing_from_many_skills_starts_with_all_of_them(studio):
+    for number in range(60):
+        studio.skill(f"skills/s{number}")
+    page = open_agent(studio, "enabled: true")
+    scope(page, "Chosen skills")
+    save(page, "bot")
+    assert saved(studio).count(",") == 63
+
+
+def test_saving_over_theirs_keeps_their_order(studio):
+    page = open_agent(studio, "eager: [a, b]")
+    chip(page, "c", "Eager").click()
+    studio.write("skillbelt.yaml", studio.config.replace("[a, b]", "[b, a]"))
+    press(page, "Save")
+    press(page, "Save over theirs")
+    sees(page, "Saved bot")
+    assert saved(studio) == "eager: [b, a, c]"

@@ -137,3 +137,12 @@ def test_a_source_that_hangs_is_waited_for_in_words(studio, silent):
     source = f"sources: {{ slow: 'http://127.0.0.1:{silent.getsockname()[1]}/' }}"
     studio.write("skillbelt.yaml", source)
     sees(studio.open("playground"), "Waiting for the sources")
+
+
+def test_both_sides_have_the_version_that_the_agent_is_held_to(studio):
+    for version in ["1.0.0", "2.0.0"]:
+        studio.publish("refunds", f"Rules of {version}.", version=version)
+    studio.write("skillbelt.yaml", "agents:\n  bot:\n    skills: { eager: [refunds@^1] }\n")
+    lazy, eager = send(studio.open("playground"), "About refunds")
+    expect(lazy).to_contain_text("Rules of 1.0.0.")
+    expect(eager).to_contain_text("refunds^1")

@@ -140,3 +140,10 @@ def test_a_skill_that_cannot_be_opened_can_be_rolled_back_or_deleted(studio):
     press(page, "Roll back to this")
     confirm(page, "Roll back")
     expect(page.get_by_role("article")).to_have_text("First.")
+
+
+def test_history_shows_a_file_that_became_executable(studio):
+    studio.publish("notes", files={"run.sh": "ls"})
+    (studio.folder / "drafts/notes/run.sh").chmod(0o755)
+    studio.cli("push", "drafts/notes", "--to", "default")
+    sees(studio.open("skill?at=default/notes&tab=history"), "made executable")

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::Upload;
 use crate::error::{Diagnostic, ErrorCode, Result};
-use crate::skill::{Limits, MANIFEST, ResourcePath, is_manifest, too_large};
+use crate::skill::{Limits, MANIFEST, Manifest, ResourcePath, is_manifest, too_large};
 
 /// Told by name, since a skill's own `.docx` is a zip too.
 const ARCHIVES: &[&str] = &[".zip", ".tar", ".tar.gz", ".tgz", ".skill"];
@@ -33,7 +33,9 @@ impl Upload {
         for (name, files) in items {
             let is_archive = ARCHIVES.iter().any(|end| name.to_lowercase().ends_with(end));
             let read = match &files[..] {
-                [(path, bytes)] if *path == name && (is_archive || !has_manifest) => {
+                [(path, bytes)]
+                    if *path == name && (is_archive || !has_manifest || is_skill(path, bytes)) =>
+                {
                     Self::bytes(path, bytes.clone()).await
                 }
                 _ if is_manifest(&name) => Err(super::no_skill()),
@@ -59,6 +61,12 @@ impl Upload {
         }
         Ok(upload)
     }
+}
+
+/// Whether a file beside a SKILL.md is another skill, as when a browser calls it `SKILL (1).md`.
+fn is_skill(path: &str, bytes: &[u8]) -> bool {
+    let is_whole = |it: Manifest| it.name.is_some() && it.frontmatter.contains_key("description");
+    path.ends_with(".md") && !is_manifest(path) && Manifest::parse(bytes, None).is_ok_and(is_whole)
 }
 
 /// As in a folder source, a file whose name no skill can hold is left out and reported.

@@ -91,10 +91,13 @@ fn compare(old: Option<&Draft>, new: &Draft) -> Value {
     let changed = paths.into_iter().filter_map(|path| {
         let (before, after) =
             (old.and_then(|o| o.read_bytes(path).ok()), new.read_bytes(path).ok());
-        let change = match (&before, &after) {
+        let modes = (old.is_some_and(|old| old.is_executable(path)), new.is_executable(path));
+        let change = match (&before, &after, modes) {
+            (None, ..) => "added",
+            (_, None, _) => "deleted",
+            (.., (false, true)) => "made executable",
+            (.., (true, false)) => "no longer executable",
             _ if before == after => return None,
-            (None, _) => "added",
-            (_, None) => "deleted",
             _ => "changed",
         };
         let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());

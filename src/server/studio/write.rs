@@ -43,7 +43,13 @@ pub(super) struct NewFile {
 
 impl Edit {
     async fn draft(&self, library: &Library, base: &Base) -> Result<Draft> {
-        let mut draft = library.read(&base.name, Some(base.digest)).await?;
+        let read = library.read(&base.name, Some(base.digest)).await;
+        let mut draft = read.map_err(|error| match error.code() {
+            code @ ErrorCode::VersionUnavailable => code.error(
+                "the revision that this edit began with is gone; copy your text, and open the skill again",
+            ),
+            _ => error,
+        })?;
         for (path, text) in &self.files {
             match text {
                 // Under a second spelling, it would replace a file that the editor shows unchanged.

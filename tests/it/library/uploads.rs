@@ -155,6 +155,7 @@ async fn each_picked_item_stands_alone() {
     let skill = |name: &str| manifest(name, "It.", "Do.");
     let files = [
         ("SKILL.md", skill("loose").into_bytes()),
+        ("SKILL (1).md", skill("second").into_bytes()),
         ("references/a.md", b"A.".into()),
         ("form.docx", zip(&[("word.xml".into(), "".into())])),
         ("assets.zip", zip(&[("logo.svg".into(), "".into())])),
@@ -165,7 +166,7 @@ async fn each_picked_item_stands_alone() {
     ];
     let files = files.map(|(path, bytes)| (path.to_owned(), bytes.into()));
     let upload = Upload::picked(files.into()).await.unwrap();
-    assert_eq!(names(&upload), ["folder", "loose", "zipped"]);
+    assert_eq!(names(&upload), ["folder", "loose", "second", "zipped"]);
     let paths: Vec<_> = upload.paths(&upload.skills().nth(1).unwrap().name).collect();
     assert_eq!(paths, ["SKILL.md", "assets.zip", "form.docx", "references/a.md"]);
     let found: Vec<_> = upload.diagnostics().iter().map(|d| (&*d.code, d.severity)).collect();

@@ -103,3 +103,16 @@ async fn a_library_that_has_vanished_is_unavailable_and_not_empty() {
     library.publish(&release("2.0.0").await).await.unwrap();
     assert_eq!(instructions(&reader, "tone").await.unwrap(), "2.0.0");
 }
+
+#[tokio::test]
+async fn an_edit_replaces_no_prerelease_that_it_has_not_seen() {
+    let (_tree, library) = after("1.0.0").await;
+    let mut outcomes = Vec::new();
+    for body in ["Mine.", "Theirs."] {
+        let mut draft = library.read("tone", None).await.unwrap();
+        draft.write("SKILL.md", versioned("tone", "2.0.0-rc.1", body)).unwrap();
+        outcomes.push(library.edit(&draft).await.is_ok());
+    }
+    assert_eq!(outcomes, [true, false]);
+    assert_eq!(instructions(&replica(library), "tone@^2.0.0-rc").await.unwrap(), "Mine.");
+}

@@ -100,7 +100,7 @@ interface Written {
 
 interface FileDiff {
   path: string;
-  change: "added" | "deleted" | "changed";
+  change: "added" | "deleted" | "changed" | "made executable" | "no longer executable";
   binary: boolean;
   lines: string[] | null;
 }

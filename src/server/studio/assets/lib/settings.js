@@ -113,13 +113,32 @@ export function withDelivery(trial, member, wanted) {
   return next;
 }
 
+/**
+ * `settings` with other lists. A range outlives the list that it was written in, as a pin.
+ * @param {Settings} settings @param {Partial<Settings>} lists @param {Settings} saved
+ * @returns {Settings}
+ */
+export function withLists(settings, lists, saved = settings) {
+  /** @param {Settings} it */
+  const ranged = (it) => [it.names, ...LISTS.map(([key]) => it[key])].flatMap(named).filter(pinOf);
+  const next = { ...settings, ...lists };
+  const [pins, listed] = [new Set([...next.pin, ...ranged(settings)]), new Set(ranged(next))];
+  return { ...next, pin: [...pins].filter((pin) => saved.pin.includes(pin) || !listed.has(pin)) };
+}
+
 /** @param {Trial} trial @param {Member} member @param {string} reference @returns {Settings} */
 export function attached({ settings, saved }, member, reference) {
   const isMember = naming(member);
   const isCovered = !settings.names || settings.names.some(covering(member));
   const names = putBack(named(settings.names), named(saved.names), member, reference);
+  const next = { ...settings };
+  for (const [key] of LISTS) {
+    const [list, before] = [settings[key], named(saved[key])];
+    const isLost = list !== "all" && before.some(isMember) && !list.some(isMember);
+    if (isLost) next[key] = putBack(list, before, member);
+  }
   return {
-    ...settings,
+    ...next,
     names: isCovered && !named(saved.names).some(isMember) ? settings.names : names,
     exclude: settings.exclude.filter((each) => !isMember(each)),
     pin: [...new Set([...settings.pin, ...saved.pin.filter(isMember)])],
@@ -152,6 +171,12 @@ export function rebased(base, mine, theirs) {
     const [before, own, other] = [base[key], mine[key], theirs[key]];
     if (!Array.isArray(before) || !Array.isArray(own) || !Array.isArray(other)) return [key, own];
     const [had, has, isMine] = [new Set(before), new Set(other), new Set(own)];
+    const common = own.filter((item) => had.has(item));
+    if (String(common) === String(before.filter((item) => isMine.has(item)))) {
+      // Their order stands, unless mine is a new one.
+      const left = other.filter((item) => isMine.has(item) || !had.has(item));
+      return [key, [...left, ...own.filter((item) => !had.has(item) && !has.has(item))]];
+    }
     const kept = own.filter((item) => has.has(item) || !had.has(item));
     return [key, [...kept, ...other.filter((item) => !had.has(item) && !isMine.has(item))]];
   });

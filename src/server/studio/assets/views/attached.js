@@ -2,7 +2,7 @@
 
 import { fill, h } from "../lib/dom.js";
 import { AUTO, covering, named, naming, referenceTo } from "../lib/references.js";
-import { attached, detached, mentioned, singledOut, unlisted } from "../lib/settings.js";
+import { attached, detached, singledOut, unlisted, withLists } from "../lib/settings.js";
 import { chips } from "../parts/chips.js";
 import { button, card, select } from "../parts/controls.js";
 import { dialog } from "../parts/dialog.js";
@@ -11,9 +11,6 @@ import { empty, notice } from "../parts/states.js";
 
 /** @import { Trial } from "../lib/trial.js" */
 /** @typedef {{names: string[], sources: string[]}} List */
-
-/** Choosing from a larger catalog starts from none, rather than spelling it all out in the file. */
-const MAX_KEPT = 50;
 
 /** @param {Trial} trial @param {Source[]} sources */
 export function attachedCard(trial, sources) {
@@ -41,8 +38,6 @@ function scopeChooser(trial, all) {
   let list;
   /** @param {string[]} sources */
   const label = (sources) => `Every skill in ${sources.join(", ") || "default"}`;
-  /** @param {Member[]} members */
-  const listed = (members) => (members.length > MAX_KEPT ? mentioned(trial.settings) : members);
   /** Adds the skills that were given a delivery since the list was left. @param {List} list */
   const widened = ({ names, sources }) => {
     const [own, isSame] = [
@@ -66,10 +61,13 @@ function scopeChooser(trial, all) {
     const choose = (choice) => {
       const scope = scopes.get(choice);
       if (names) list = { names, sources };
+      /** @param {Partial<Settings>} lists */
+      const change = (lists) => trial.change(withLists(trial.settings, lists, trial.saved));
+      if (scope && label(scope) === label(sources)) return change({ names: null });
       if (scope) return trial.change({ names: null, sources: scope });
       // The choice is drawn again first, in case the skills can't be listed.
       trial.change({});
-      trial.change(list ? widened(list) : { names: listed(trial.everyMember()).map(referenceTo) });
+      change(list ? widened(list) : { names: trial.everyMember().map(referenceTo) });
     };
     const options = ["Chosen skills", ...scopes.keys()];
     return select(

@@ -47,14 +47,17 @@ export function revisionId({ digest, published }) {
 }
 
 /** @param {string} at @param {Skill} skill @param {Revision} shown @param {Revision} [before] */
-function details(at, skill, { digest }, before) {
+function details(at, skill, { digest, version, status }, before) {
   const { source, name } = skill;
+  const isPrerelease = /^v?\d[\d.]*-[a-z]|^v?\d+\.[\d.]+-/i.test(version ?? "");
+  const isOnOffer = digest === skill.digest || (isPrerelease && status !== "withdrawn");
   /** @param {string | undefined} from */
   const changes = (from) =>
     later(async () => diff(await get("diff", { source, name, from, to: digest })));
   const rollBack = async () => {
-    const text =
-      "Later versions are withdrawn, so that every new conversation gets these changes. The history keeps every revision.";
+    const text = isPrerelease
+      ? "Later prereleases are withdrawn, and only agents that ask for a prerelease get this one."
+      : "Later versions are withdrawn, so that every new conversation gets these changes. The history keeps every revision.";
     const isDone = await askAbout(
       skill,
       { title: `Roll back ${name}?`, verb: "Roll back" },
@@ -68,7 +71,7 @@ function details(at, skill, { digest }, before) {
     "div",
     "row spread",
     h("h2", "", before ? "Changes from the revision before" : "The first revision"),
-    digest !== skill.digest && button("Roll back to this", rollBack, { icon: "undo" }),
+    !isOnOffer && button("Roll back to this", rollBack, { icon: "undo" }),
   );
   return [title, changes(before?.digest)];
 }

@@ -4,7 +4,7 @@ import { run } from "../lib/api.js";
 import { add, fill, h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { AUTO, named } from "../lib/references.js";
-import { changedKeys } from "../lib/settings.js";
+import { changedKeys, withLists } from "../lib/settings.js";
 import { spending } from "../parts/budget.js";
 import { chips } from "../parts/chips.js";
 import { card, segmented } from "../parts/controls.js";
@@ -80,11 +80,11 @@ export class Lane {
 function presets(name, trial) {
   const { saved } = trial;
   /** @param {Settings["eager"]} eager @param {Settings["search_only"]} search_only */
-  const preset = (eager, search_only = []) => ({ ...saved, eager, search_only });
+  const preset = (eager, search_only = []) => withLists(saved, { eager, search_only });
   /** @type {[string, string, Settings][]} */
   const all = [
     ["lazy", "All lazy", preset([])],
-    ["eager", "All eager", { ...preset("all"), always_listed: [] }],
+    ["eager", "All eager", withLists(preset("all"), { always_listed: [] })],
     ["auto", "Auto", preset([AUTO], saved.search_only)],
     ["saved", "As saved", saved],
   ];

@@ -5,7 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { count, duration } from "../lib/format.js";
 import { named } from "../lib/references.js";
 import { go, link } from "../lib/route.js";
-import { changedKeys, NO_SKILLS } from "../lib/settings.js";
+import { changedKeys, NO_SKILLS, withLists } from "../lib/settings.js";
 import { Trial } from "../lib/trial.js";
 import { badge, button, heading, select } from "../parts/controls.js";
 import { notice, sentence } from "../parts/states.js";
@@ -46,7 +46,7 @@ export async function playgroundView({ params, overview, signal }) {
   if (!saved) return [title, noSuchAgent(agent, overview.config)];
 
   const [lazy, eager] = [new Trial(agent, saved, true), new Trial(agent, saved, true)];
-  lazy.settings = { ...saved, eager: [] };
+  lazy.settings = withLists(saved, { eager: [] });
   await lazy.replan();
   if (saved.eager !== "all" && named(saved.eager).length === 0) {
     const isFew = lazy.isWhole && lazy.members.length <= FEW && saved.search_only !== "all";

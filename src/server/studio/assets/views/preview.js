@@ -8,7 +8,7 @@ import { findings, notice } from "../parts/states.js";
 /** In the order that they are shown: each outcome's total, its badge and the badge's kind. */
 const OUTCOMES = /** @type {const} */ ([
   ["updated", "replaced", "replaces the current one", "warning"],
-  ["available", "prerelease", "prerelease: the current one stays", ""],
+  ["available", "prerelease", "prerelease: replaces only its own version", ""],
   ["added", "new", "new", "good"],
   ["unchanged", "unchanged", "unchanged", ""],
 ]);
