@@ -1,9 +1,10 @@
 """What the adapters share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ._skills import Skills
 from ._toolkit import History, Toolkit
+from ._types import SkillbeltError
 
 Answerer = Toolkit | History
 
@@ -14,6 +15,13 @@ def toolkit_of(skills: Skills | Toolkit) -> Toolkit:
 
 async def atoolkit_of(skills: Skills | Toolkit) -> Toolkit:
     return skills if isinstance(skills, Toolkit) else await skills.atoolkit()
+
+
+def check_names(toolkit: Toolkit, theirs: Iterable[object]) -> None:
+    """A framework would drop one of two tools with a name, or offer both."""
+    if taken := {spec["name"] for spec in toolkit.tools}.intersection(theirs):
+        message = f"you have a tool `{min(taken)}` too; rename ours under `tool_names`"
+        raise SkillbeltError(message, "configuration_invalid")
 
 
 def answerer_for(toolkit: Toolkit, history: History, settings: Mapping[str, object]) -> Answerer:

@@ -28,7 +28,13 @@ class Task(Generic[_T]):
 @final
 class Agent:
     def __new__(
-        cls, file: str | None, text: str | None, sources: Sequence[str], cache_dir: str | None, caches_ledger: bool
+        cls,
+        file: str | None,
+        text: str | None,
+        sources: Sequence[str],
+        cache_dir: str | None,
+        caches_ledger: bool,
+        identity: str,
     ) -> Self: ...
     def choose(
         self,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeVar
@@ -52,7 +53,11 @@ def load(
         file = _absolute(config)
     sources = [source] if isinstance(source, str | os.PathLike) else source or []
     cache = None if cache_dir is None else _absolute(cache_dir)
-    native = _native.Agent(file, text, list(map(_spec, sources)), cache, ledger == "cache")
+    # As they were typed, so that it outlasts a deployment to another folder.
+    place = config.get("sources") if isinstance(config, Mapping) else config
+    identity = json.dumps([place, list(sources)], default=os.fspath)
+    specs = list(map(_spec, sources))
+    native = _native.Agent(file, text, specs, cache, ledger == "cache", identity)
     return Skills(native, _Options(agent, lock=None if lock_file is None else _lock(lock_file)))
 
 
@@ -120,9 +125,14 @@ class Skills:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    async def __aenter__(self) -> Skills:  # noqa: PYI034
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
+
 
 def _absolute(path: StrPath) -> str:
-    """A forked child opens it again, perhaps from another directory."""
     return os.path.abspath(os.path.expanduser(path))
 
 
@@ -153,7 +163,13 @@ def _refusal(allow: Allow) -> Callable[[Skill, Trigger], str | None]:
 
 def _observer(observe: Observe) -> Callable[[Skill, Trigger, str | None, int], None]:
     def observer(skill: Skill, trigger: Trigger, path: str | None, tokens: int) -> None:
-        if hasattr(observe(Event(skill, trigger, path, tokens)), "cr_await"):
+        try:
+            outcome = observe(Event(skill, trigger, path, tokens))
+        except Exception:
+            # The delivery has been recorded, so failing it now would lose it for good.
+            logging.getLogger("skillbelt").exception("`observe` raised")
+            return
+        if hasattr(outcome, "cr_await"):
             raise TypeError("`observe` is never awaited; make it a plain function")
 
     return observer

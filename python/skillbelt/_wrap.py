@@ -9,7 +9,7 @@ from __future__ import annotations
 import atexit
 import sys
 from collections.abc import AsyncGenerator, Generator
-from contextlib import aclosing, closing, suppress
+from contextlib import aclosing, closing, contextmanager, suppress
 from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -83,13 +83,11 @@ class _SyncClient(_Relayed):
     _rounds: type[_SyncRounds]
 
     def send(self, request: Request, *, stream: bool = False, **options: Any) -> Response:
-        try:
-            opening = self._open(request)
-            if not opening or not (trip := opening.wait()):
-                return cast("Response", self.http.send(request, stream=stream, **options))
-            response = self._rounds(self.http, trip, request, options).respond()
-        except SkillbeltError as error:
-            raise self._error(*error.args) from None
+        with _raising(self._error):
+            trip = opening.wait() if (opening := self._open(request)) else None
+        if not trip:
+            return cast("Response", self.http.send(request, stream=stream, **options))
+        response = self._rounds(self.http, trip, request, options).respond(self._error)
         if not stream:
             response.read()
         return response
@@ -99,13 +97,11 @@ class _AsyncClient(_Relayed):
     _rounds: type[_AsyncRounds]
 
     async def send(self, request: Request, *, stream: bool = False, **options: Any) -> Response:
-        try:
-            opening = self._open(request)
-            if not opening or not (trip := await finish(opening)):
-                return cast("Response", await self.http.send(request, stream=stream, **options))
-            response = await self._rounds(self.http, trip, request, options).respond()
-        except SkillbeltError as error:
-            raise self._error(*error.args) from None
+        with _raising(self._error):
+            trip = await finish(opening) if (opening := self._open(request)) else None
+        if not trip:
+            return cast("Response", await self.http.send(request, stream=stream, **options))
+        response = await self._rounds(self.http, trip, request, options).respond(self._error)
         if not stream:
             await response.aread()
         return response
@@ -151,12 +147,14 @@ class _Rounds:
 
 
 class _SyncRounds(_Rounds):
-    def respond(self) -> Response:
+    def respond(self, error: type[SkillbeltError]) -> Response:
         while self._send():
             if self._trip.is_streamed():
                 return self._instead(stream=self)
             self._trip.push(self._upstream.content)
-            if (content := self._trip.end().wait()) is not None:
+            with _raising(error):
+                content = self._trip.end().wait()
+            if content is not None:
                 return self._whole(content)
         return self._upstream
 
@@ -187,12 +185,14 @@ class _SyncRounds(_Rounds):
 
 
 class _AsyncRounds(_Rounds):
-    async def respond(self) -> Response:
+    async def respond(self, error: type[SkillbeltError]) -> Response:
         while await self._send():
             if self._trip.is_streamed():
                 return self._instead(stream=self)
             self._trip.push(self._upstream.content)
-            if (content := await finish(self._trip.end())) is not None:
+            with _raising(error):
+                content = await finish(self._trip.end())
+            if content is not None:
                 return self._whole(content)
         return self._upstream
 
@@ -220,6 +220,19 @@ class _AsyncRounds(_Rounds):
 
     async def aclose(self) -> None:
         await self._upstream.aclose()
+
+
+@contextmanager
+def _raising(kind: type[SkillbeltError]) -> Generator[None, None, None]:
+    """Around our own work, so that the SDK doesn't take its failure for the network's."""
+    try:
+        yield
+    except Exception as error:
+        if kind is SkillbeltError:
+            raise
+        if isinstance(error, SkillbeltError):
+            raise kind(*error.args) from None
+        raise kind(repr(error), "host_failed") from error
 
 
 @cache

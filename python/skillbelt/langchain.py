@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import Annotated, Any, NotRequired, TypeVar
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
@@ -17,25 +16,35 @@ from langgraph.channels.untracked_value import UntrackedValue
 from langgraph.types import Command
 
 from . import History, Skills, Toolkit, ToolResult, ToolSpec
-from ._adapters import Answerer, answerer_for, atoolkit_of, toolkit_of
+from ._adapters import Answerer, answerer_for, atoolkit_of, check_names, toolkit_of
 
 _Message = TypeVar("_Message", bound=BaseMessage)
 _Answer = ToolMessage | Command[Any]
 
 
-@dataclass(frozen=True)
-class _Step:
-    """The run's toolkit, and what answers the calls of its latest model request."""
+class _Step(str):
+    """The run's toolkit, and what answers the calls of its latest model request.
 
-    toolkit: Toolkit
-    answerer: Answerer
+    Streams show even private state, so it is a plain string to whoever copies or serialises that.
+    """
+
+    __slots__ = ("answerer", "takes_media", "toolkit")
+
+    def __new__(cls, *_: object) -> "_Step":  # noqa: PYI034
+        return super().__new__(cls, "running")
+
+    def __init__(self, toolkit: Toolkit, answerer: Answerer, takes_media: bool = False) -> None:
+        self.toolkit, self.answerer, self.takes_media = toolkit, answerer, takes_media
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)
 
     def tools(self) -> dict[str, StructuredTool]:
-        return {spec["name"]: _tool(spec, self.answerer) for spec in self.toolkit.tools}
+        return {spec["name"]: _tool(spec, self) for spec in self.toolkit.tools}
 
 
 class _State(AgentState[Any]):
-    skillbelt: NotRequired[Annotated[_Step, UntrackedValue, PrivateStateAttr]]
+    skillbelt: NotRequired[Annotated[str, UntrackedValue, PrivateStateAttr]]
 
 
 class SkillsMiddleware(AgentMiddleware[_State, Any, Any]):
@@ -79,10 +88,14 @@ class SkillsMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def _step(self, state: Any) -> _Step:
         """A run has none when it begins, or when it resumes from a checkpoint."""
-        return state.get("skillbelt") or _Step(toolkit := toolkit_of(self.skills), toolkit)
+        if isinstance(step := state.get("skillbelt"), _Step):
+            return step
+        return _Step(toolkit := toolkit_of(self.skills), toolkit)
 
     async def _astep(self, state: Any) -> _Step:
-        return state.get("skillbelt") or _Step(toolkit := await atoolkit_of(self.skills), toolkit)
+        if isinstance(step := state.get("skillbelt"), _Step):
+            return step
+        return _Step(toolkit := await atoolkit_of(self.skills), toolkit)
 
 
 def _said(message: BaseMessage) -> object:
@@ -100,7 +113,10 @@ def _with_skills(
     for at, note in history.notes.items():
         messages[at] = _appended(messages[at], note)
     settings = {**vars(request.model), **request.model_settings}
-    step = _Step(toolkit, answerer_for(toolkit, history, settings))
+    # Chat Completions takes only text in a tool's result.
+    is_chat = "use_responses_api" in settings and not settings["use_responses_api"]
+    step = _Step(toolkit, answerer_for(toolkit, history, settings), not is_chat)
+    check_names(toolkit, (getattr(tool, "name", None) for tool in request.tools))
     tools = [*request.tools, *step.tools().values()]
     request = request.override(system_message=system, messages=messages, tools=tools)
     return request, Command(update={"skillbelt": step})
@@ -119,12 +135,12 @@ def _routed(request: ToolCallRequest, step: _Step) -> ToolCallRequest:
     return request
 
 
-def _tool(spec: ToolSpec, answerer: Answerer) -> StructuredTool:
+def _tool(spec: ToolSpec, step: _Step) -> StructuredTool:
     def call(**arguments: object) -> object:
-        return _content(answerer.call(spec["name"], arguments))
+        return _content(step.answerer.call(spec["name"], arguments), step.takes_media)
 
     async def acall(**arguments: object) -> object:
-        return _content(await answerer.acall(spec["name"], arguments))
+        return _content(await step.answerer.acall(spec["name"], arguments), step.takes_media)
 
     return StructuredTool(
         name=spec["name"],
@@ -136,10 +152,10 @@ def _tool(spec: ToolSpec, answerer: Answerer) -> StructuredTool:
     )
 
 
-def _content(result: ToolResult) -> object:
+def _content(result: ToolResult, takes_media: bool) -> object:
     if result.is_error:
         raise ToolException(result.text)
-    if result.media is None:
+    if result.media is None or not takes_media:
         return result.text
     media_type, data = result.media
     kind = "image" if media_type.startswith("image/") else "file"

@@ -11,15 +11,17 @@ from agents import (
     Agent,
     AgentHooks,
     FunctionTool,
+    FunctionToolResult,
     RunContextWrapper,
     Tool,
     ToolOutputFileContent,
     ToolOutputImage,
     ToolOutputText,
+    ToolsToFinalOutputResult,
 )
 
 from . import Skills, Toolkit, ToolSpec
-from ._adapters import Answerer, answerer_for, atoolkit_of
+from ._adapters import Answerer, answerer_for, atoolkit_of, check_names
 
 _Context = TypeVar("_Context")
 
@@ -42,8 +44,18 @@ class SkillsAgent(Agent[_Context]):
         # Every turn begins here, so hooks that were assigned after the agent was made are kept too.
         if not isinstance(self.hooks, _Notes):
             self.hooks = _Notes(self.hooks or AgentHooks())
-        run = await self._run(run_context)
-        return [*await super().get_all_tools(run_context), *map(run.tool, run.toolkit.tools)]
+        if self.tool_use_behavior == "stop_on_first_tool":
+            self.tool_use_behavior = self._stop_on_their_tool
+        run, theirs = await self._run(run_context), await super().get_all_tools(run_context)
+        check_names(run.toolkit, (tool.name for tool in theirs))
+        return [*theirs, *map(run.tool, run.toolkit.tools)]
+
+    async def _stop_on_their_tool(
+        self, context: RunContextWrapper[Any], results: list[FunctionToolResult]
+    ) -> ToolsToFinalOutputResult:
+        toolkit = (await self._run(context)).toolkit
+        outputs = [it.output for it in results if not toolkit.handles(it.tool.name)]
+        return ToolsToFinalOutputResult(bool(outputs), outputs[0] if outputs else None)
 
     async def _run(self, context: RunContextWrapper[Any]) -> _Run:
         if context not in self._runs:

@@ -17,6 +17,8 @@ use crate::{exception, hooks, json};
 /// What all of one `load`'s agents share.
 struct Config {
     builder: SkillsBuilder,
+    /// What tells it from another `load` that shares the ledger.
+    identity: String,
     caches_ledger: bool,
     live: PerProcess<Live>,
 }
@@ -76,8 +78,10 @@ impl Agent {
         sources: Vec<String>,
         cache_dir: Option<PathBuf>,
         caches_ledger: bool,
+        identity: String,
     ) -> PyResult<Self> {
-        let mut builder = Skills::builder().use_sources(sources);
+        let mut builder =
+            Skills::builder().working_dir(std::env::current_dir()?).use_sources(sources);
         if let Some(file) = file {
             builder = builder.config(file);
         }
@@ -87,7 +91,7 @@ impl Agent {
         if let Some(folder) = cache_dir {
             builder = builder.cache_dir(folder);
         }
-        let config = Arc::new(Config { builder, caches_ledger, live: PerProcess::new() });
+        let config = Arc::new(Config { builder, identity, caches_ledger, live: PerProcess::new() });
         config.live(py)?;
         let (hooks, relay) = (Hooks::new(), PerProcess::new());
         Ok(Self { config, name: None, scope: None, lock: None, hooks, relay })
@@ -131,7 +135,7 @@ impl Agent {
         let Live { skills, ledger } = self.config.live(py)?;
         let relay = self.relay.get(py, "`Skills`", || {
             // One tenant never gets another's rounds.
-            let name = json(&(&self.name, &self.scope));
+            let name = json(&(&self.config.identity, &self.name, &self.scope));
             Ok(Relay::new(&name, self.toolkits(&skills).map_err(exception)?, (*ledger).clone()))
         })?;
         Ok(Trip::open(Process::current(py)?, relay, path, &headers, body))

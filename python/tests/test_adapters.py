@@ -3,6 +3,7 @@
 import asyncio
 from base64 import b64encode
 from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,12 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Command
 from openai import AsyncOpenAI
 from pydantic_ai import Agent
-from skillbelt import Skills, Toolkit
+from skillbelt import SkillbeltError, Skills, Toolkit
+from skillbelt import load as load_skills
 from skillbelt.langchain import SkillsMiddleware
 from skillbelt.openai_agents import SkillsAgent
 from skillbelt.pydantic_ai import SkillsCapability
@@ -202,3 +205,40 @@ def test_a_skill_is_sent_again_if_the_provider_may_drop_it(skills: Skills, model
     settings = agents.ModelSettings(truncation="auto")
     third = SkillsAgent[None]("Shop", model=api, model_settings=settings, skills=skills)
     assert "30 days" in asyncio.run(agents.Runner.run(third, "Hello.")).final_output
+
+
+@pytest.mark.parametrize(("ask", "name"), MAIN[1:])
+def test_a_tool_with_one_of_our_names_is_an_error(
+    folder: Path, model: StandIn, ask: Ask, name: str
+) -> None:
+    config = {"agents": {"a": {"skills": {"tool_names": {READ: "weather"}}}}}
+    with pytest.raises(SkillbeltError, match="tool_names"):
+        ask(name, load_skills(config, agent="a", source=folder), [], QUESTIONS[0])
+
+
+def test_langchains_streamed_state_can_be_copied_and_serialised(
+    skills: Skills, model: StandIn
+) -> None:
+    agent: Any = create_agent("openai:gpt-4o", middleware=[SkillsMiddleware(skills)])
+    chunks = list(agent.stream({"messages": [QUESTIONS[0]]}, stream_mode=["updates", "values"]))
+    assert "30 days" in repr(deepcopy(chunks)) and JsonPlusSerializer().dumps_typed(chunks)
+
+
+def test_langchain_sends_chat_completions_no_image_in_a_result(
+    skills: Skills, model: StandIn
+) -> None:
+    read = Turn("", [(READ, {"skill": "refunds", "path": "label.png"})])
+    model.script = lambda seen: Turn(seen.results[0]) if seen.round else read
+    assert "image/png" in langchain("openai:gpt-4o", skills, [], "What is on the label?")[0]
+    assert b64encode(PNG) not in model.requests[-1].raw
+
+
+def test_the_agents_sdk_stops_on_the_first_tool_that_is_not_ours(
+    skills: Skills, model: StandIn
+) -> None:
+    api = agents.OpenAIResponsesModel("gpt-4o", AsyncOpenAI())
+    tools: list[agents.Tool] = [agents.function_tool(weather)]
+    agent = SkillsAgent[None](
+        "Shop", model=api, tools=tools, skills=skills, tool_use_behavior="stop_on_first_tool"
+    )
+    assert asyncio.run(agents.Runner.run(agent, QUESTIONS[0])).final_output == "Rain in Oslo."

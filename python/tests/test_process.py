@@ -9,12 +9,16 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 from urllib.request import urlopen
 
 import pytest
 import skillbelt
 from conftest import write_skill
 from skillbelt import Skills
+
+# A shell's background job ignores it, and so would all that the job starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 COMMAND = [sys.executable, "-m", "skillbelt"]
 
@@ -82,6 +86,7 @@ def test_the_command_has_our_version_and_exit_status(folder: Path) -> None:
     version = subprocess.check_output([*COMMAND, "--version"], text=True)
     assert version.split() == ["skillbelt", skillbelt.__version__]
     plan = json.loads(subprocess.check_output([*COMMAND, "plan", "--json", "--source", folder]))
+    assert set(plan.pop("load_tokens")) == {"refunds", "shipping"}
     assert plan == skillbelt.load(source=folder).toolkit().plan()
     failed = subprocess.run([*COMMAND, "show", "absent"], capture_output=True, check=False)
     assert failed.returncode == 1 and b"error[" in failed.stderr
@@ -99,3 +104,15 @@ def test_the_command_serves_until_ctrl_c(folder: Path) -> None:
             assert server.wait(30) in (0, -signal.SIGINT)
         finally:
             server.kill()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"source": "skills"}, {"config": {"sources": {"default": "./skills"}}}]
+)
+def test_a_change_of_directory_changes_no_source(tmp_path: Path, options: dict[str, Any]) -> None:
+    for place in "ab":
+        write_skill(tmp_path / place / "skills", "tone", "How to write.", f"As in {place}.")
+    os.chdir(tmp_path / "a")
+    skills = skillbelt.load(**options)
+    os.chdir(tmp_path / "b")
+    assert "As in a." in skills.toolkit().invoke("tone")

@@ -166,3 +166,12 @@ def test_warnings_and_events_are_logged(folder: Path, caplog: pytest.LogCaptureF
     with caplog.at_level(logging.INFO, "skillbelt"):
         skills.toolkit().invoke("refunds")
     assert vars(caplog.records[-1])["skillbelt"]["skill"] == "refunds"
+
+
+def test_an_observer_that_raises_is_logged_and_loses_no_note(
+    folder: Path, caplog: pytest.LogCaptureFixture
+) -> None:
+    config = {"agents": {"a": {"skills": {"eager": "auto"}}}}
+    skills = skillbelt.load(config, agent="a", source=folder).with_options(observe=lambda _: 1 / 0)
+    assert "30 days" in skills.toolkit().note("Refund the order that my customer returns.")
+    assert "ZeroDivisionError" in caplog.text

@@ -19,7 +19,7 @@ import openai
 import pytest
 import skillbelt
 from anthropic import Anthropic, AsyncAnthropic
-from conftest import QUESTIONS, check_answers, script, weather
+from conftest import QUESTIONS, check_answers, script, weather, write_skill
 from openai import AsyncAzureOpenAI, AsyncOpenAI, AzureOpenAI, OpenAI
 from skillbelt import SkillbeltError, Skills
 from standin import Seen, StandIn, Turn
@@ -238,3 +238,31 @@ def test_a_client_that_was_wrapped_before_a_fork_works_after(
         finally:
             os._exit(1)
     assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize("differs_in", ["source", "hook"])
+def test_a_look_alike_under_other_skills_or_hooks_gets_none_of_the_others_rounds(
+    folder: Path, model: StandIn, differs_in: str
+) -> None:
+    model.script = lambda seen: Turn("Done.") if seen.round else script(seen)
+    open_to_all = skillbelt.load(source=folder)
+    if differs_in == "source":
+        write_skill(folder.with_name("other"), "refunds", "Refund an order.", "Never.")
+        other = skillbelt.load(source=folder.with_name("other"))
+    else:
+        other = open_to_all.with_options(allow=lambda *_: False)
+    for skills in [other, open_to_all]:
+        skills.wrap(OpenAI()).chat.completions.create(**ASK)
+    later = [{"role": "assistant", "content": "Done."}, {"role": "user", "content": "Thanks."}]
+    model.strict = False
+    other.wrap(OpenAI()).chat.completions.create(**ASK | {"messages": ASK["messages"] + later})
+    assert b"30 days" not in model.requests[-1].raw
+
+
+def test_a_hook_that_raises_is_not_retried_as_a_connection_error(
+    skills: Skills, model: StandIn
+) -> None:
+    client = skills.with_options(allow=lambda *_: bool(1 / 0)).wrap(Anthropic())
+    with pytest.raises(SkillbeltError, match="ZeroDivisionError") as raised:
+        client.messages.create(**ASK)
+    assert isinstance(raised.value.__cause__, ZeroDivisionError) and len(model.requests) == 1

@@ -41,7 +41,9 @@ pub(super) fn configured(node: &Node<'_>) -> Result<Arc<dyn Source>> {
     } else {
         node.clone()
     };
-    let opened = location.expanded().and_then(|spec| open(&spec, &Options(Some(node.clone()))));
+    let opened = location
+        .expanded()
+        .and_then(|spec| open(&spec, node.folder(), &Options(Some(node.clone()))));
     match opened.map(|source| keys::check_kind(node, source.kind()).map(|()| source)) {
         Ok(Ok(source)) => Ok(source),
         Ok(Err(error)) if !keys::varies(&location) => Err(error),
@@ -49,8 +51,8 @@ pub(super) fn configured(node: &Node<'_>) -> Result<Arc<dyn Source>> {
     }
 }
 
-pub(super) fn open(spec: &str, options: &Options<'_>) -> Result<Arc<dyn Source>> {
-    let base = options.0.as_ref().map_or(Path::new(""), Node::folder);
+/// A relative path starts from `base`.
+pub(super) fn open(spec: &str, base: &Path, options: &Options<'_>) -> Result<Arc<dyn Source>> {
     if let Some(library) = library(spec, base)? {
         return Ok(Arc::new(match options.read("timeout", Node::duration)? {
             Some(timeout) => library.timeout(timeout),

@@ -25,6 +25,7 @@ pub struct SkillsBuilder {
     config: Option<Config>,
     sources: Vec<(String, Arc<dyn Source>)>,
     specs: Vec<String>,
+    working_dir: PathBuf,
     cache_dir: Option<PathBuf>,
     stale: Option<Duration>,
     cache: Option<Arc<dyn Cache>>,
@@ -38,12 +39,13 @@ enum Config {
 }
 
 impl Config {
-    fn read(&self) -> Result<Arc<Document>> {
+    fn read(&self, base: &Path) -> Result<Arc<Document>> {
         match self {
-            Self::File(path) => Document::read(path),
-            Self::Text(text) => {
-                Document::parse(Path::new("config"), text.trim_start_matches('\u{feff}').to_owned())
-            }
+            Self::File(path) => Document::read(&base.join(path)),
+            Self::Text(text) => Document::parse(
+                &base.join("config"),
+                text.trim_start_matches('\u{feff}').to_owned(),
+            ),
         }
     }
 }
@@ -72,6 +74,12 @@ impl SkillsBuilder {
         Self { specs: specs.into_iter().map(Into::into).collect(), ..self }
     }
 
+    /// Finds the config and the sources as if `folder` were the working directory, for a program
+    /// that may leave it.
+    pub fn working_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { working_dir: folder.into(), ..self }
+    }
+
     /// Keeps the disk cache in `folder`, whatever the file and the environment say.
     pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
         Self { cache_dir: Some(folder.into()), ..self }
@@ -95,7 +103,7 @@ impl SkillsBuilder {
     /// Reads and checks the config. No source is contacted.
     pub async fn build(self) -> Result<Skills> {
         blocking(move || {
-            let document = self.config.as_ref().map(Config::read).transpose()?;
+            let document = self.config.as_ref().map(|it| it.read(&self.working_dir)).transpose()?;
             self.read(document)
         })
         .await
@@ -112,9 +120,9 @@ impl SkillsBuilder {
         root.iter().try_for_each(|root| root.no_near_miss(SECTIONS))?;
         let section = |key| root.as_ref()?.get(key);
 
-        let mut sources = Sources::read(section("sources"))?;
+        let mut sources = Sources::read(section("sources"), &self.working_dir)?;
         self.sources.into_iter().for_each(|(name, source)| sources.insert(name, source, None));
-        sources.choose(&self.specs)?;
+        sources.choose(&self.specs, &self.working_dir)?;
         let client = Client::builder().limits(cache::limits(section("skills_limits").as_ref())?);
         let client =
             cache::configure(client, section("skills_cache").as_ref(), self.cache_dir, self.cache)?;

@@ -32,18 +32,18 @@ pub(super) struct DefaultSource {
 }
 
 impl DefaultSource {
-    pub(super) fn from_environment() -> Result<Arc<dyn Source>> {
+    pub(super) fn from_environment(base: &Path) -> Result<Arc<dyn Source>> {
         let folder = match backend::variable("SKILLBELT_SKILLS_DIR") {
-            Some(folder) => Folder::new(folder),
-            None => Folder::new("skills").optional(),
+            Some(folder) => Folder::new(base.join(folder)),
+            None => Folder::new(base.join("skills")).optional(),
         };
         let chosen = backend::variable(URL_VARIABLE);
         let library = match &chosen {
-            Some(spec) => backend::library(spec.trim(), Path::new("")).and_then(|library| {
+            Some(spec) => backend::library(spec.trim(), base).and_then(|library| {
                 let expected = "expected `library:DIR`, or a Redis, S3, Postgres or MongoDB URL";
                 library.ok_or_else(|| ErrorCode::ConfigurationInvalid.error(expected))
             }),
-            None => Ok(Library::new(Directory::new(".skillbelt/library"))),
+            None => Ok(Library::new(Directory::new(base.join(".skillbelt/library")))),
         };
         let library = library.map_err(|error| error.at(URL_VARIABLE))?;
         let (is_chosen, instance) = (chosen.is_some(), RandomState::new().hash_one(()));

@@ -27,9 +27,9 @@ struct Named {
 }
 
 impl Sources {
-    pub(super) fn read(section: Option<Node<'_>>) -> Result<Self> {
+    pub(super) fn read(section: Option<Node<'_>>, base: &Path) -> Result<Self> {
         let mut sources = Self { named: Vec::new(), chosen: Vec::new() };
-        let default = DefaultSource::from_environment().unwrap_or_else(backend::unusable);
+        let default = DefaultSource::from_environment(base).unwrap_or_else(backend::unusable);
         sources.insert(DEFAULT.to_owned(), default, None);
         for (name, node) in section.map_or(Ok(Vec::new()), |section| section.entries())? {
             sources.insert(
@@ -54,19 +54,19 @@ impl Sources {
     }
 
     /// A spec that isn't a source's name gets the last word of its path or host as one.
-    pub(super) fn choose(&mut self, specs: &[String]) -> Result<()> {
+    pub(super) fn choose(&mut self, specs: &[String], base: &Path) -> Result<()> {
         for spec in specs {
             if self.has(spec) {
                 self.chosen.push(spec.clone());
                 continue;
             }
             let is_word = spec.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-            if is_word && !Path::new(spec).exists() {
+            if is_word && !base.join(spec).exists() {
                 let hint = suggest::hint(spec, self.names());
                 let message = format!("there is no source or folder `{spec}`{hint}");
                 return Err(ErrorCode::ConfigurationInvalid.error(message));
             }
-            let source = backend::open(spec, &Options::default())?;
+            let source = backend::open(spec, base, &Options::default())?;
             let base = backend::short_name(spec);
             let numbered = (2..).map(|number| format!("{base}-{number}"));
             let mut names = std::iter::once(base.clone()).chain(numbered);

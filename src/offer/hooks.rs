@@ -31,6 +31,10 @@ impl Hooks {
         Self::default()
     }
 
+    pub(crate) fn allows(&self, skill: &Skill, trigger: Trigger) -> bool {
+        self.gate.as_ref().is_none_or(|gate| gate(skill, trigger).is_ok())
+    }
+
     /// Asks `gate` before any of a skill's instructions or files reach the model. The model is
     /// told the reason for a refusal.
     pub fn allow(

@@ -15,6 +15,7 @@ use super::page::{Page, Patch};
 use crate::conversation::Snapshot;
 use crate::delivery::Layout;
 use crate::error::Result;
+use crate::offer::Trigger;
 use crate::provider::{Api, Kept};
 use crate::skill::Digest;
 use crate::sync::lock;
@@ -127,7 +128,7 @@ impl Agent {
         None
     }
 
-    /// `None` if a part of it is lost, or if today's config no longer allows it.
+    /// `None` if a part of it is lost, or if today's config or the host's hook doesn't allow it.
     async fn resume(&self, page: &Page) -> Result<Option<(Toolkit, Vec<Patch>)>> {
         let mut records =
             join_all(page.snapshot.iter().chain(&page.patches).map(|key| self.renewed(*key)))
@@ -138,7 +139,7 @@ impl Agent {
             return Ok(None);
         };
         match self.toolkits.clone().resume(&snapshot).await {
-            Ok(toolkit) => Ok(Some((toolkit, patches))),
+            Ok(toolkit) => Ok(toolkit.allows_what_it_has().then_some((toolkit, patches))),
             Err(error) if error.is_outage() => Err(error),
             Err(error) => {
                 tracing::warn!(code = "conversation_not_resumed", "{error}");
@@ -175,6 +176,16 @@ impl Agent {
             *lock(&self.snapshots.0) = Some((layout.clone(), key, json.clone()));
         }
         Ok((key, json))
+    }
+}
+
+impl Toolkit {
+    /// The rounds that are put back may be those of a look-alike, under another hook.
+    fn allows_what_it_has(&self) -> bool {
+        let given: Vec<_> = self.conversation().versions(&self.opening).cloned().collect();
+        let is_eager = |name| self.opening.inlined.iter().any(|named| named.name == name);
+        let hooks = &self.offer.hooks;
+        given.into_iter().all(|it| is_eager(it.name) || hooks.allows(&it.skill, Trigger::Load))
     }
 }
 
