@@ -83,14 +83,19 @@ impl Folder {
         Self { is_commit: true, ..Self::new(path) }
     }
 
+    /// The answer to a caller that knows the last listing, if that still holds.
+    fn unchanged(&self, watch: &Watch, known: Option<&str>) -> Option<Listing> {
+        let revision = lock(&self.last).revision.to_string();
+        let holds = known == Some(&revision) && watch.quiet_since().is_some();
+        holds.then(|| Listing::unchanged(revision))
+    }
+
     fn scan_if_changed(&self, known: Option<&str>, refresh: bool) -> Result<Listing> {
         let mut watch = self.watch.write().unwrap_or_else(PoisonError::into_inner);
-        let last = lock(&self.last);
-        let (revision, skills) = (last.revision.to_string(), last.skills.len());
-        drop(last);
-        if !refresh && known == Some(&revision) && watch.quiet_since().is_some() {
-            return Ok(Listing::unchanged(revision));
+        if !refresh && let Some(listing) = self.unchanged(&watch, known) {
+            return Ok(listing);
         }
+        let skills = lock(&self.last).skills.len();
         watch.during(skills, || self.scan(known))
     }
 
@@ -225,6 +230,13 @@ impl Source for Folder {
     }
 
     async fn list(&self, query: Query<'_>) -> Result<Listing> {
+        if !query.refresh
+            && let Ok(watch) = self.watch.try_read()
+            && watch.is_quick_to_ask()
+            && let Some(listing) = self.unchanged(&watch, query.known)
+        {
+            return Ok(listing);
+        }
         let (folder, known) = (self.clone(), query.known.map(str::to_owned));
         blocking(move || folder.scan_if_changed(known.as_deref(), query.refresh)).await
     }

@@ -19,6 +19,7 @@ const MIN_SKILLS: usize = 8;
 /// How long a listing is trusted, since a mount over part of the folder sends no event, and how
 /// long to wait after a failure to watch.
 const TRUST: Duration = Duration::from_secs(60);
+const FEW_PATHS: usize = 32;
 
 thread_local! {
     /// The listing that this thread is making. [`disk`] reports to it, so a file that listings come
@@ -53,6 +54,11 @@ impl Watch {
         };
         let listed = self.listed.filter(|time| time.elapsed() < TRUST)?;
         is_quiet(self.reads.as_ref()?).then_some(listed)
+    }
+
+    /// Whether asking [that](Self::quiet_since) takes less time than a change of threads.
+    pub(super) fn is_quick_to_ask(&self) -> bool {
+        self.reads.as_ref().is_some_and(|reads| reads.followed.len() <= FEW_PATHS)
     }
 
     /// Whether a write to the file at `real` would end the quiet, though no listing has read it.
