@@ -183,8 +183,8 @@ fn setting<'a>(config: &'a str, key: &str) -> Option<&'a str> {
 
 /// Every session meets the same few files, and compiling one takes longer than listing a folder.
 fn compile(file: &[u8], ignores_case: bool) -> Arc<Gitignore> {
-    static KNOWN: LazyLock<Mutex<LruCache<(Digest, bool), Arc<Gitignore>>>> =
-        LazyLock::new(|| lru(256).into());
+    type Known = LruCache<(Digest, bool), Arc<Gitignore>>;
+    static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(|| lru(256).into());
     let compiled = || {
         let mut rules = GitignoreBuilder::new("");
         rules.case_insensitive(ignores_case).ok();
