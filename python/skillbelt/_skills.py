@@ -53,10 +53,9 @@ def load(
         file = _absolute(config)
     sources = [source] if isinstance(source, str | os.PathLike) else source or []
     cache = None if cache_dir is None else _absolute(cache_dir)
-    # As they were typed, so that it outlasts a deployment to another folder.
-    place = config.get("sources") if isinstance(config, Mapping) else config
-    identity = json.dumps([place, list(sources)], default=os.fspath)
     specs = list(map(_spec, sources))
+    configured = config.get("sources") if isinstance(config, Mapping) else file
+    identity = json.dumps([configured, specs or file or os.getcwd()], default=os.fspath)
     native = _native.Agent(file, text, specs, cache, ledger == "cache", identity)
     return Skills(native, _Options(agent, lock=None if lock_file is None else _lock(lock_file)))
 
