@@ -32,7 +32,7 @@ def tour(studio, page):
     page.goto(f"{studio.address}#/skill?at=default/refund-policy")
     sees(page, "Cost in the prompt")
     yield "skill"
-    follow(page, "Files (2)")
+    follow(page, "Files (3)")
     sees(page, "Download")
     yield "files"
     page.goto(f"{studio.address}#/skill?at=default/shipping&tab=history")

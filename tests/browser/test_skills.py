@@ -133,7 +133,8 @@ def test_a_skill_that_cannot_be_opened_can_be_rolled_back_or_deleted(studio):
     blobs = studio.folder / ".skillbelt/library/blobs"
     first = set(blobs.iterdir())
     studio.publish("notes", "Second.")
-    (set(blobs.iterdir()) - first).pop().write_text("Damaged.")
+    for blob in set(blobs.iterdir()) - first:
+        blob.write_text("Damaged.")
     page = studio.open("skill?at=default/notes")
     expect(page.get_by_role("button", name="Delete")).to_be_visible()
     page.get_by_label("Revisions").get_by_role("link").last.click()
