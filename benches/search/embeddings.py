@@ -5,7 +5,9 @@ python benches/search/embeddings.py PORT
 """
 
 import json
+import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -22,6 +24,7 @@ model = onnxruntime.InferenceSession(hf_hub_download(REPOSITORY, "onnx/model.onn
 tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
 tokenizer.enable_truncation(MAX_TOKENS)
 tokenizer.no_padding()
+cores = ThreadPoolExecutor(os.cpu_count())
 
 
 def embed(text: str) -> list[float]:
@@ -40,8 +43,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         data = [
-            {"object": "embedding", "index": index, "embedding": embed(text)}
-            for index, text in enumerate(request["input"])
+            {"object": "embedding", "index": index, "embedding": vector}
+            for index, vector in enumerate(cores.map(embed, request["input"]))
         ]
         body = json.dumps({"object": "list", "model": REPOSITORY, "data": data})
         self.send_response(200)
